@@ -1,0 +1,5 @@
+"""Fresh numeric problems with worked solutions."""
+
+
+def practice(topic: str) -> None:
+    raise NotImplementedError

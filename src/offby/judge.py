@@ -1,0 +1,133 @@
+"""The one judge: a key and a function's replies in, a verdict out. Pure, with no I/O."""
+
+from offby.diagnose import ROUNDED, borrowed_metric, diagnose_formula, diagnose_trap, rounded_to
+from offby.key import Behaviour, Case, Diagnosis, FunctionKey, Outcome, Trap
+from offby.values import EXACT, same, same_outcome, show, show_outcome
+from offby.verdict import Example, Finding, Verdict, new_verdict
+
+WRONG_FORMULA_SHARE = 0.2
+Answered = list[tuple[Case, Outcome]]
+
+
+def trap_of(exercise: FunctionKey, case: Case) -> Trap:
+    return exercise["behaviours"][case["behaviour"]]["traps"][case["trap"]]
+
+
+def _rule(exercise: FunctionKey, case: Case) -> str:
+    return trap_of(exercise, case)["rule"] if "trap" in case else "right"
+
+
+def passes(exercise: FunctionKey, case: Case, reply: Outcome) -> bool:
+    if "stopped" in reply or ("borrowed" in reply and not exercise["libraries_allowed"]):
+        return False
+    match _rule(exercise, case):
+        case "unchanged":
+            return not reply.get("changed")
+        case "exact":
+            return "value" in reply and same(reply["value"], case["expect"]["value"], EXACT, 0)
+        case "right-or-error" if "error" in reply:
+            return True
+    return same_outcome(reply, case["expect"])
+
+
+def judge(exercise: FunctionKey, replies: list[Outcome]) -> Verdict:
+    groups: list[Answered] = [[] for _ in exercise["behaviours"]]
+    for case, reply in zip(exercise["cases"], replies, strict=True):
+        groups[case["behaviour"]].append((case, reply))
+    if all(reply.get("error") == "NotImplementedError" for _, reply in groups[0]):
+        note = "It still reaches the line `raise NotImplementedError()`. Replace that line with your code."
+        return new_verdict(exercise, "not_attempted", note)
+
+    verdict = new_verdict(exercise, "failed")
+    # Rounding a right result is charged to the behaviour that asks for precision, where there is one.
+    rounds = (rounded_to(groups[0]) or 0) > 0 and any(
+        _rule(exercise, c) == "exact" for c in exercise["cases"]
+    )
+    formula = _judge_formula(exercise, groups[0], rounds)
+    computes = all(reply.get("value") is not None for _, reply in groups[0]) and not borrowed_metric(
+        exercise, groups[0]
+    )
+    findings = [formula]
+    for behaviour, answered in zip(exercise["behaviours"][1:], groups[1:], strict=True):
+        only_refusals = all("error" in case["expect"] for case, _ in answered)
+        if formula["state"] == "passed" or (only_refusals and computes):
+            findings.append(_judge_handling(exercise, behaviour, answered, rounds))
+        else:
+            findings.append({**_passed(behaviour), "state": "waiting", "score": 0.0})
+
+    failed = [finding for finding in findings if finding["state"] == "failed"]
+    score = sum(finding["score"] for finding in findings)
+    if formula["state"] == "failed":
+        score = min(score, WRONG_FORMULA_SHARE * exercise["points"])
+    verdict["behaviours"] = findings
+    verdict["state"] = "failed" if failed else "passed"
+    verdict["score"] = round(score, 4) if failed else exercise["points"]
+    verdict["mistake"] = failed[0]["mistake"] if failed else None
+    if any(finding["example"] is None and finding["mistake"] is None for finding in failed):
+        verdict["notes"].append("It is right on the worked examples but wrong on fresh inputs.")
+    return verdict
+
+
+def _judge_formula(exercise: FunctionKey, answered: Answered, rounds: bool) -> Finding:
+    behaviour = exercise["behaviours"][0]
+    failures = [(case, reply) for case, reply in answered if not passes(exercise, case, reply)]
+    if mistake := borrowed_metric(exercise, answered):
+        return {**_passed(behaviour), "state": "failed", "score": 0.0, "mistake": mistake}
+    if not failures or rounds:
+        return _passed(behaviour)
+    return _failed(exercise, behaviour, failures, diagnose_formula(exercise, answered, failures))
+
+
+def _judge_handling(exercise: FunctionKey, behaviour: Behaviour, answered: Answered, rounds: bool) -> Finding:
+    failures = [
+        (case, reply)
+        for case, reply in answered
+        if not passes(exercise, case, reply)
+        and not (rounds and _rule(exercise, case) != "exact" and rounded_to([(case, reply)]) is not None)
+    ]
+    if not failures:
+        return _passed(behaviour)
+    # Traps are ordered, each adding one difficulty, so only the first to fail has a known cause.
+    first = min(case["trap"] for case, _ in failures)
+    failures = [(case, reply) for case, reply in failures if case["trap"] == first]
+    trap = behaviour["traps"][first]
+    mistake = ROUNDED if rounds and trap["rule"] == "exact" else diagnose_trap(trap, *failures[0])
+    return _failed(exercise, behaviour, failures, mistake)
+
+
+def _passed(behaviour: Behaviour) -> Finding:
+    points = behaviour["points"]
+    return {
+        "name": behaviour["name"],
+        "state": "passed",
+        "score": points,
+        "max_score": points,
+        "mistake": None,
+        "example": None,
+    }
+
+
+def _failed(
+    exercise: FunctionKey, behaviour: Behaviour, failures: Answered, mistake: Diagnosis | None
+) -> Finding:
+    finding: Finding = {**_passed(behaviour), "state": "failed", "score": 0.0, "mistake": mistake}
+    if quotable := [(case, reply) for case, reply in failures if case["shown"]]:
+        case, reply = min(quotable, key=lambda failure: len(str(failure[0]["args"])))
+        finding["example"] = _example(exercise, case, reply, worked=mistake is None)
+    return finding
+
+
+def _example(exercise: FunctionKey, case: Case, reply: Outcome, worked: bool) -> Example:
+    rule = _rule(exercise, case)
+    digits = 12 if rule == "exact" else 6
+    expected, actual = show_outcome(case["expect"], digits), show_outcome(reply, digits)
+    if rule == "unchanged" and "stopped" not in reply:
+        expected, actual = "the same inputs after the call as before it", "inputs that had been changed"
+    elif rule == "right-or-error":
+        expected += ", or a ValueError"
+    return {
+        "call": f"{exercise['name']}({', '.join(show(arg, 12) for arg in case['args'])})",
+        "expected": expected,
+        "actual": actual,
+        "working": case.get("working") if worked else None,
+    }

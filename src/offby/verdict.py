@@ -1,0 +1,50 @@
+"""What the judge says about one exercise. Plain data, so it can be stored and sent."""
+
+from typing import Literal, TypedDict
+
+from offby.key import Diagnosis, ExerciseKey, Working
+
+# "recorded" is a well-formed answer that this key cannot mark.
+State = Literal["passed", "failed", "not_attempted", "recorded"]
+
+
+class Example(TypedDict):
+    call: str
+    expected: str
+    actual: str
+    working: Working | None
+
+
+class Finding(TypedDict):
+    """How one behaviour went. "waiting" means that it cannot be told until the formula is right."""
+
+    name: str
+    state: Literal["passed", "failed", "waiting"]
+    score: float
+    max_score: float
+    mistake: Diagnosis | None
+    example: Example | None  # never a hidden input
+
+
+class Verdict(TypedDict):
+    name: str
+    kind: str
+    state: State
+    score: float
+    max_score: float
+    mistake: Diagnosis | None
+    behaviours: list[Finding]
+    notes: list[str]
+
+
+def new_verdict(exercise: ExerciseKey, state: State, *notes: str) -> Verdict:
+    return {
+        "name": exercise["name"],
+        "kind": exercise["kind"],
+        "state": state,
+        "score": exercise["points"] if state == "passed" else 0.0,
+        "max_score": exercise["points"],
+        "mistake": None,
+        "behaviours": [],
+        "notes": list(notes),
+    }
