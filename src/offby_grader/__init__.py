@@ -1,0 +1,1 @@
+"""The instructor's side: authoring, grading and everything else that may see an answer."""

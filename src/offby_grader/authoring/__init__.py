@@ -1,0 +1,1 @@
+"""From exercise declarations and lesson text to keys and notebooks."""

@@ -1,0 +1,81 @@
+"""`offby build`: from lesson text and declarations to source/, release/ and the gradebook."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+from nbformat import ValidationError
+
+from offby.key import Key
+from offby_grader.authoring.bundle import companions
+from offby_grader.authoring.cells import BadLesson, source_cells
+from offby_grader.authoring.keys import PUBLIC_SEED, BadDeclaration
+from offby_grader.authoring.loading import declaration_file, load_declarations
+from offby_grader.authoring.pairing import read_lesson
+from offby_grader.authoring.proof import prove
+from offby_grader.course import SETTINGS_FILE, Course, secret_seed
+from offby_grader.errors import UserError
+from offby_grader.files import files_under, write_files
+from offby_grader.gradebook.assignments import record_lesson
+from offby_grader.gradebook.connection import open_gradebook
+from offby_grader.notebooks import Notebook, dump_for_people, new_notebook
+from offby_grader.stock.release import master_and_release
+from offby_grader.stock.schema import create_gradebook
+
+
+class Built(NamedTuple):
+    source: Notebook
+    master: Notebook
+    release: Notebook
+    secret_key: Key
+    stamp: str
+    files: dict[Path, bytes]
+
+
+def build_lesson(course: Course, lesson: str, last_stamp: str | None) -> Built:
+    """Works out a lesson's files without writing any."""
+    declarations = load_declarations(course.root, lesson)
+    try:
+        public_key, secret_key = prove(lesson, declarations, (PUBLIC_SEED, secret_seed(course.root)))
+    except BadDeclaration as error:
+        raise UserError(f"{declaration_file(lesson)}: {error}.") from error
+
+    name = f"{lesson}.ipynb"
+    text_path = course.root / "course" / "lessons" / f"{lesson}.md"
+    source_folder, release_folder = course.folder("source") / lesson, course.folder("release") / lesson
+    cells, stamp, new_text = read_lesson(text_path, source_folder / name, last_stamp)
+    try:
+        source = new_notebook(source_cells(cells, public_key))
+        master, release = master_and_release(source, course.config)
+    except (BadLesson, RuntimeError, SyntaxError, ValidationError) as error:
+        raise UserError(f"{source_folder / name if new_text else text_path}: {error}.") from error
+    source["metadata"]["offby"] = {"stamp": stamp}
+
+    beside = companions(public_key)
+    own = {n: path.read_bytes() for n, path in files_under(source_folder).items() if not n.endswith(".ipynb")}
+    files = {source_folder / n: data for n, data in {**beside, name: dump_for_people(source)}.items()}
+    files |= {
+        release_folder / n: data for n, data in {**own, **beside, name: dump_for_people(release)}.items()
+    }
+    return Built(
+        source, master, release, secret_key, stamp, files | ({text_path: new_text} if new_text else {})
+    )
+
+
+def build(course: Course, lessons: list[str], check_only: bool = False) -> list[Path]:
+    """Builds every lesson or none. Returns the files that changed, or with `check_only` those that would."""
+    if not course.settings.lessons:
+        raise UserError(f"{SETTINGS_FILE} lists no lessons here. Use `nbgrader generate_assignment`.")
+    record_path = course.state / "built.json"
+    record = json.loads(record_path.read_text()) if record_path.exists() else {}
+    built = {lesson: build_lesson(course, lesson, record.get(lesson)) for lesson in lessons}
+    files = {path: data for one in built.values() for path, data in one.files.items()}
+    changed = {path: data for path, data in files.items() if not path.is_file() or path.read_bytes() != data}
+    if not course.gradebook_path.exists():
+        create_gradebook(course.gradebook_path)
+    with open_gradebook(course) as db, db:
+        for lesson, one in built.items():
+            record_lesson(db, course.id, lesson, one.master)
+        write_files(changed)
+    write_files({record_path: json.dumps(record | {n: b.stamp for n, b in built.items()}).encode()})
+    return list(changed)

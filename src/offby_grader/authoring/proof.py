@@ -1,0 +1,79 @@
+"""Proves that a lesson's declarations are sound before anything is built from them."""
+
+import math
+import string
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from offby.calling import InProcess
+from offby.examine import examine
+from offby.key import FunctionKey, Key
+from offby.questions import judge_question
+from offby.values import same_outcome
+from offby.verdict import Verdict
+from offby_grader.authoring.declare import Declaration, Exercise, Question
+from offby_grader.authoring.keys import BadDeclaration, compile_function, compile_key
+
+
+def verdict_for(function: Callable[..., Any], key: FunctionKey) -> Verdict:
+    return examine([key], InProcess({key["name"]: function}))[key["name"]]
+
+
+def prove(lesson: str, declarations: Sequence[Declaration], seeds: Sequence[str]) -> list[Key]:
+    """Returns the key for each seed. The last seed must be a secret one."""
+    names = [declared.name for declared in declarations]
+    for declared in declarations:
+        if names.count(declared.name) > 1:
+            raise BadDeclaration(f"{declared.name}: it is declared twice")
+        if not declared.name.isidentifier():
+            raise BadDeclaration(f"{declared.name}: the name must be a Python identifier")
+        if not isinstance(declared.points, int | float) or not 0 < declared.points < math.inf:
+            raise BadDeclaration(f"{declared.name}: points must be a number above zero")
+        if isinstance(declared.hints, str):
+            raise BadDeclaration(f"{declared.name}: hints must be a list of texts")
+        if isinstance(declared, Exercise) and not declared.examples:
+            raise BadDeclaration(f"{declared.name}: give at least one worked example")
+    keys = [compile_key(lesson, declarations, seed) for seed in seeds]
+    for declared in declarations:
+        if isinstance(declared, Question):
+            _prove_question(declared, keys[-1]["exercises"][declared.name])
+        elif isinstance(declared, Exercise):
+            for key in keys:
+                _prove_function(declared, key["exercises"][declared.name])
+    return keys
+
+
+def _prove_question(question: Question, key: Any) -> None:
+    if key["options"] and key["options"] != list(string.ascii_lowercase[: max(2, len(key["options"]))]):
+        raise BadDeclaration(f"{question.name}: the answer and `wrong` must cover a, b, c … once each")
+    for given in question.wrong:
+        if judge_question(key, given)["score"]:
+            raise BadDeclaration(f"{question.name}: the wrong answer {given!r} would be marked right")
+
+
+def _prove_function(exercise: Exercise, key: Any) -> None:
+    if verdict_for(exercise.reference, key)["state"] != "passed":
+        raise BadDeclaration(
+            f"{exercise.name}: the reference fails its own tests. It must give the same result each time, "
+            "leave its inputs unchanged and call no ready-made metric"
+        )
+    formula_only = {**key, "behaviours": key["behaviours"][:1]}
+    formula_only["cases"] = [case for case in key["cases"] if case["behaviour"] == 0]
+    for mistake in exercise.mistakes:
+        verdict = verdict_for(mistake.function, formula_only)  # type: ignore[arg-type]
+        named = verdict["mistake"]["id"] if verdict["mistake"] else None
+        if verdict["state"] == "passed":
+            raise BadDeclaration(
+                f"{exercise.name}: no input shows the mistake '{mistake.id}'; it loses no points"
+            )
+        if named != mistake.id and not _equivalent(exercise, mistake.id, named):
+            raise BadDeclaration(f"{exercise.name}: the mistake '{mistake.id}' is diagnosed as '{named}'")
+
+
+def _equivalent(exercise: Exercise, first: str, second: str | None) -> bool:
+    """Whether two mistakes also agree on inputs that neither key holds."""
+    for seed in ("one", "two", "three"):
+        outcomes = {m["diagnosis"]["id"]: m["outcomes"] for m in compile_function(exercise, seed)["mistakes"]}
+        if second not in outcomes or not all(map(same_outcome, outcomes[first], outcomes[second])):
+            return False
+    return True

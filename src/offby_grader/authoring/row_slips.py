@@ -1,0 +1,79 @@
+"""Mistakes that any function of rows can have. Each is made by feeding the reference the wrong rows."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from offby_grader.authoring.declare import Mistake
+
+_LOOP_BOUNDS = "Positions run from 0 to n − 1. Check where your loop or slice starts and ends."
+
+
+def row_slips(reference: Callable[..., Any], parameters: list[str]) -> list[Mistake]:
+    def on(change: Callable[[Any], Any]) -> Callable[..., Any]:
+        return lambda *args: reference(*(change(a) if isinstance(a, np.ndarray) else a for a in args))
+
+    slips = [
+        Mistake(
+            "first-row-left-out",
+            on(lambda rows: rows[1:]),
+            "You leave out the first row.",
+            "Every row counts.",
+            _LOOP_BOUNDS,
+        ),
+        Mistake(
+            "last-row-left-out",
+            on(lambda rows: rows[:-1]),
+            "You leave out the last row.",
+            "Every row counts, and range already stops one short of its end.",
+            _LOOP_BOUNDS,
+        ),
+        Mistake(
+            "only-first-row",
+            on(lambda rows: rows[:1]),
+            "Only the first row counts.",
+            "A return statement inside a loop ends the function on the first pass.",
+            "Check the indentation of your return statement.",
+        ),
+        Mistake(
+            "only-last-row",
+            on(lambda rows: rows[-1:]),
+            "Only the last row counts.",
+            "Each pass of the loop replaces what the one before it found.",
+            "Collect or add up the rows inside the loop, and start the collection before it.",
+        ),
+        Mistake(
+            "rows-sorted",
+            on(np.sort),
+            "You sort the inputs.",
+            "Sorting separates each prediction from the row that it was made for.",
+            "Keep the rows in the order given.",
+        ),
+        Mistake(
+            "inputs-cut-to-whole-numbers",
+            on(np.trunc),
+            "You turn the inputs into whole numbers.",
+            "That cuts off their decimals before the calculation starts.",
+            "Convert to floats, not integers.",
+        ),
+        Mistake(
+            "absolute-value-of-inputs",
+            on(np.abs),
+            "You drop the signs of the inputs themselves.",
+            "An actual of 3 and a prediction of −3 then look like a perfect hit.",
+            "Leave the inputs as they are, and subtract first.",
+        ),
+    ]
+    if len(parameters) >= 2:
+        first, second = parameters[:2]
+        slips.append(
+            Mistake(
+                "arguments-swapped",
+                lambda a, b, *rest: reference(b, a, *rest),
+                f"You use {first} and {second} the wrong way round.",
+                "The two play different parts in this formula.",
+                "Check each against the formula, and the order in any call that you make.",
+            )
+        )
+    return slips

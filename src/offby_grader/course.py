@@ -1,0 +1,147 @@
+"""A course folder: where things are in it, and its settings."""
+
+import contextlib
+import secrets
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from traitlets.config import Config, PyFileConfigLoader
+
+from offby_grader.errors import UserError
+from offby_grader.files import is_litter, write_files
+from offby_grader.settings import Settings, did_you_mean, read_settings
+
+SETTINGS_FILE = "course/course.toml"
+CONFIG_FILE = "nbgrader_config.py"
+STATE_FOLDER = ".offby"
+BUNDLE_FILE = "offby.zip"
+_LAYOUT = "{nbgrader_step}/{student_id}/{assignment_id}"
+
+
+@dataclass(frozen=True)
+class Course:
+    root: Path
+    settings: Settings
+    config: Config  # nbgrader's
+
+    def option(self, section: str, name: str, default: Any) -> Any:
+        value = self.config[section].get(name, default)
+        return value.get_value(default) if hasattr(value, "get_value") else value
+
+    def folder(self, step: str) -> Path:
+        """The folder for "source", "release", "submitted", "autograded" or "feedback"."""
+        return self.root / self.option("CourseDirectory", f"{step}_directory", step)
+
+    @property
+    def id(self) -> str:
+        return self.option("CourseDirectory", "course_id", "") or "default_course"
+
+    @property
+    def gradebook_path(self) -> Path:
+        url = self.option("CourseDirectory", "db_url", "sqlite:///gradebook.db")
+        if not url.startswith("sqlite:///"):
+            raise UserError(
+                f"offby works with SQLite gradebooks only, and db_url in {CONFIG_FILE} is not one."
+            )
+        return self.root / url.removeprefix("sqlite:///")
+
+    @property
+    def state(self) -> Path:
+        return self.root / STATE_FOLDER
+
+    def assignments(self) -> list[str]:
+        """The lessons in order, then any ordinary nbgrader assignments."""
+        return list(dict.fromkeys(self.settings.lessons + subfolders(self.folder("source"))))
+
+    def known_assignment(self, name: str) -> str:
+        name = name.rstrip("/\\")
+        if name not in self.assignments():
+            raise UserError(f"There is no assignment '{name}'. {did_you_mean(name, self.assignments())}")
+        return name
+
+    def submitters(self, assignment: str) -> list[str]:
+        submitted = self.folder("submitted")
+        excluded = self.option("CourseDirectory", "student_id_exclude", "").split(",")
+        students = [student for student in subfolders(submitted) if student not in excluded]
+        return [student for student in students if (submitted / student / assignment).is_dir()]
+
+    def private_paths(self) -> tuple[str, ...]:
+        """What student code must never read, wherever it lies."""
+        steps = ("source", "release", "submitted", "autograded", "feedback")
+        own = [self.root, self.root / "course", self.root / "reference_impl", self.state, self.gradebook_path]
+        return tuple(str(path.resolve()) for path in [*own, *map(self.folder, steps)])
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Lets one command change the course at a time. The lock dies with its process."""
+        self.state.mkdir(mode=0o700, exist_ok=True)
+        lock = FileLock(self.state / "lock", is_singleton=True)
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            print("Waiting for another offby command in this course to finish…", file=sys.stderr)
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+def subfolders(folder: Path) -> list[str]:
+    entries = folder.iterdir() if folder.is_dir() else ()
+    return sorted(entry.name for entry in entries if entry.is_dir() and not is_litter(entry.name))
+
+
+def secret_seed(root: Path) -> str:
+    """The seed of a folder's hidden inputs, made on first use."""
+    path = root / STATE_FOLDER / "seed"
+    if not path.exists():
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        write_files({path: secrets.token_hex(16).encode(), path.with_name(".gitignore"): b"*\n"})
+    return path.read_text().strip()
+
+
+def shipped_course() -> Path:
+    """The course that came with offby: the checkout when run from one, else the copy in the wheel."""
+    packages = Path(__file__).resolve().parents[1]
+    in_checkout = packages.name == "src" and (packages.parent / SETTINGS_FILE).is_file()
+    return packages.parent if in_checkout else packages / "offby_course"
+
+
+def find_course(start: Path | None = None) -> Course:
+    start = (start or Path.cwd()).resolve()
+    chain = [start, *start.parents]
+    roots = [
+        folder for folder in chain if (folder / SETTINGS_FILE).is_file() or (folder / CONFIG_FILE).is_file()
+    ]
+    # A config file is code. One that a student handed in lies below the real course, and must not be run.
+    for root in reversed(roots):
+        course = open_course(root)
+        if root == roots[0] or any(
+            start.is_relative_to(course.folder(s)) for s in ("submitted", "autograded")
+        ):
+            return course
+    for folder in chain:
+        if (folder / "gradebook.db").is_file() and (folder / "source").is_dir():
+            return open_course(folder)
+    raise UserError(f"{start} is not in a course folder. Go to one, or make one with `offby init DIR`.")
+
+
+def open_course(root: Path) -> Course:
+    config = Config()
+    if (root / CONFIG_FILE).is_file():
+        try:
+            with contextlib.chdir(root), contextlib.redirect_stdout(sys.stderr):
+                config = PyFileConfigLoader(CONFIG_FILE, path=str(root)).load_config()
+        except Exception as error:
+            raise UserError(f"{root / CONFIG_FILE}: {type(error).__name__}: {error}") from error
+    course = Course((root / config.CourseDirectory.get("root", ".")).resolve(), Settings(), config)
+    if course.option("CourseDirectory", "directory_structure", _LAYOUT).replace("\\", "/") != _LAYOUT:
+        raise UserError(f"offby needs nbgrader's default directory_structure, which {CONFIG_FILE} changes.")
+    if not (course.root / SETTINGS_FILE).is_file():
+        return course
+    return Course(course.root, read_settings(course.root / SETTINGS_FILE, course.assignments()), config)

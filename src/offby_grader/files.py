@@ -1,0 +1,57 @@
+"""Writing files so that an interruption or a full disk never leaves half of one."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+
+def write_files(contents: Mapping[Path, bytes]) -> None:
+    """Writes every file beside its target before it replaces any."""
+    staged = {path: path.with_name(f".{path.name}.{os.getpid()}.part") for path in contents}
+    try:
+        for path, part in staged.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            part.write_bytes(contents[path])
+        for path, part in staged.items():
+            part.replace(path)
+    except BaseException:
+        for part in staged.values():
+            if part.exists():
+                part.unlink()
+        raise
+
+
+def is_litter(name: str) -> bool:
+    """Whether a file or folder is a by-product of an editor, an archiver or Python."""
+    return name.startswith(".") or name in ("__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini")
+
+
+def files_under(folder: Path) -> dict[str, Path]:
+    """The regular files in a folder by their relative names, in order, without litter or links."""
+    found: dict[str, Path] = {}
+    pending = [(folder, "")] if folder.is_dir() else []
+    while pending:
+        directory, prefix = pending.pop()
+        for entry in os.scandir(directory):
+            if is_litter(entry.name):
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                pending.append((Path(entry.path), f"{prefix}{entry.name}/"))
+            elif entry.is_file(follow_symlinks=False):
+                found[prefix + entry.name] = Path(entry.path)
+    return dict(sorted(found.items()))
+
+
+def digest(*parts: bytes | str) -> str:
+    total = hashlib.sha256()
+    for part in parts:
+        data = part.encode(errors="surrogatepass") if isinstance(part, str) else part
+        total.update(b"%d:" % len(data))
+        total.update(data)
+    return total.hexdigest()
+
+
+def digest_of_folders(*folders: Path, suffixes: tuple[str, ...] = ("",)) -> str:
+    files = [item for folder in folders for item in files_under(folder).items() if item[0].endswith(suffixes)]
+    return digest(*(digest(name, path.read_bytes()) for name, path in files))

@@ -1,0 +1,1 @@
+"""nbgrader's SQLite gradebook, with our results beside its tables."""

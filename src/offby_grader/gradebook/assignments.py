@@ -1,0 +1,118 @@
+"""An assignment's notebooks and cells, as nbgrader records them.
+
+Unlike `nbgrader generate_assignment`, this can add and remove cells after grading has begun.
+"""
+
+import json
+from typing import NamedTuple
+
+from offby_grader.errors import UserError
+from offby_grader.gradebook.connection import Db, new_id
+from offby_grader.notebooks import Notebook, grading_marks
+
+_KINDS = {
+    "grade": ("GradeCell", "grade_cells"),
+    "solution": ("SolutionCell", "solution_cells"),
+    "task": ("TaskCell", "task_cells"),
+}
+
+
+class RecordedCell(NamedTuple):
+    source: str
+    checksum: str | None
+
+
+class CellRow(NamedTuple):
+    id: str
+    notebook: str
+    name: str
+    type: str
+    max_score: float | None  # None for a solution cell, which takes a comment and no score
+
+
+def recorded_notebooks(db: Db, assignment: str) -> dict[str, dict[str, RecordedCell]]:
+    rows = db.execute(
+        """SELECT n.name, c.name, c.source, c.checksum FROM notebook n
+           JOIN assignment a ON a.id = n.assignment_id LEFT JOIN source_cell c ON c.notebook_id = n.id
+           WHERE a.name = ? ORDER BY n.name, c.name""",
+        (assignment,),
+    )
+    notebooks: dict[str, dict[str, RecordedCell]] = {}
+    for notebook, name, source, checksum in rows:
+        cells = notebooks.setdefault(notebook, {})
+        if name is not None:
+            cells[name] = RecordedCell(source, checksum)
+    return notebooks
+
+
+def cell_rows(db: Db, assignment: str) -> list[CellRow]:
+    rows = db.execute(
+        """SELECT c.id, n.name, c.name, c.type, coalesce(g.max_score, t.max_score) FROM base_cell c
+           JOIN notebook n ON n.id = c.notebook_id JOIN assignment a ON a.id = n.assignment_id
+           LEFT JOIN grade_cells g ON g.id = c.id LEFT JOIN task_cells t ON t.id = c.id
+           WHERE a.name = ? ORDER BY n.name, c.rowid""",
+        (assignment,),
+    )
+    return [CellRow(*row) for row in rows]
+
+
+def record_lesson(db: Db, course_id: str, lesson: str, master: Notebook) -> None:
+    db.execute("INSERT OR IGNORE INTO course VALUES (?)", (course_id,))
+    db.execute(
+        "INSERT OR IGNORE INTO assignment (id, name, course_id) VALUES (?, ?, ?)",
+        (new_id(), lesson, course_id),
+    )
+    (notebook_id,) = db.execute(
+        """INSERT INTO notebook (id, name, assignment_id, kernelspec) SELECT ?, name, id, ? FROM assignment
+           WHERE name = ? ON CONFLICT (name, assignment_id) DO UPDATE SET kernelspec = excluded.kernelspec
+           RETURNING id""",
+        (new_id(), json.dumps(master["metadata"]["kernelspec"]), lesson),
+    ).fetchone()
+    leftover = {(row.name, row.type): row for row in cell_rows(db, lesson) if row.notebook == lesson}
+    db.execute("DELETE FROM source_cell WHERE notebook_id = ?", (notebook_id,))
+    for cell in master["cells"]:
+        marks = grading_marks(cell)
+        if not any(marks.get(role) for role in (*_KINDS, "locked")):
+            continue
+        name, cell_type = marks["grade_id"], cell["cell_type"]
+        db.execute(
+            """INSERT INTO source_cell (id, name, cell_type, locked, source, checksum, notebook_id)
+               VALUES (?, ?, ?, ?, ?, ?, ?)""",
+            (
+                new_id(),
+                name,
+                cell_type,
+                not marks["solution"],
+                cell["source"],
+                marks.get("checksum"),
+                notebook_id,
+            ),
+        )
+        for role, (kind, table) in _KINDS.items():
+            if marks.get(role):
+                known = leftover.pop((name, kind), None)
+                cell_id = known.id if known else new_id()
+                db.execute(
+                    "INSERT OR IGNORE INTO base_cell VALUES (?, ?, ?, ?)", (cell_id, name, notebook_id, kind)
+                )
+                row = (cell_id,) if role == "solution" else (cell_id, marks["points"], cell_type)
+                db.execute(f"INSERT OR REPLACE INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+    for gone in leftover.values():
+        _remove_cell(db, lesson, gone)
+
+
+def _remove_cell(db: Db, lesson: str, cell: CellRow) -> None:
+    (marked,) = db.execute(
+        """SELECT (SELECT count(*) FROM grade WHERE cell_id = :id AND (manual_score IS NOT NULL OR extra_credit))
+                + (SELECT count(*) FROM comment WHERE cell_id = :id AND manual_comment != '')""",
+        {"id": cell.id},
+    ).fetchone()
+    if marked:
+        raise UserError(
+            f"{lesson}: removing '{cell.name}' would lose {marked} manual score(s) or comment(s). "
+            "Put the cell back, or clear them in Formgrader first."
+        )
+    for table in ("grade", "comment"):
+        db.execute(f"DELETE FROM {table} WHERE cell_id = ?", (cell.id,))
+    for table in (*(table for _, table in _KINDS.values()), "base_cell"):
+        db.execute(f"DELETE FROM {table} WHERE id = ?", (cell.id,))

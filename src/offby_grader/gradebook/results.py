@@ -1,0 +1,117 @@
+"""Writes results. Manual scores and comments are never touched."""
+
+import json
+
+from offby_grader.gradebook.assignments import cell_rows
+from offby_grader.gradebook.connection import Db, new_id, to_stored
+from offby_grader.result import Result
+
+
+def fingerprints(db: Db, assignment: str) -> dict[str, tuple[str, str]]:
+    """Each student's stored fingerprint and status."""
+    rows = db.execute(
+        "SELECT student, fingerprint, status FROM offby_result WHERE assignment = ?", (assignment,)
+    )
+    return {student: (fingerprint, status) for student, fingerprint, status in rows}
+
+
+class ResultWriter:
+    def __init__(self, db: Db, assignment: str) -> None:
+        self.db, self.assignment = db, assignment
+        self.assignment_id = db.execute("SELECT id FROM assignment WHERE name = ?", (assignment,)).fetchone()[
+            0
+        ]
+        notebooks = db.execute("SELECT name, id FROM notebook WHERE assignment_id = ?", (self.assignment_id,))
+        self.notebook_ids: dict[str, str] = dict(map(tuple, notebooks))
+        self.cells = cell_rows(db, assignment)
+
+    def save(self, batch: list[tuple[Result, str]]) -> None:
+        """Stores results with their fingerprints, all or none."""
+        with self.db:
+            for result, fingerprint in batch:
+                self.db.execute("INSERT OR IGNORE INTO student (id) VALUES (?)", (result.student,))
+                if result.status == "graded":
+                    self._save_scores(result)
+                else:
+                    self._withdraw_scores(result.student)
+                self._save_detail(result, fingerprint)
+
+    def _save_scores(self, result: Result) -> None:
+        (submission_id,) = self.db.execute(
+            """INSERT INTO submitted_assignment (id, assignment_id, student_id, timestamp) VALUES (?, ?, ?, ?)
+               ON CONFLICT (assignment_id, student_id) DO UPDATE SET timestamp = excluded.timestamp RETURNING id""",
+            (new_id(), self.assignment_id, result.student, to_stored(result.submitted_at)),
+        ).fetchone()
+        submitted = {
+            name: self.db.execute(
+                """INSERT INTO submitted_notebook (id, assignment_id, notebook_id, flagged) VALUES (?, ?, ?, 0)
+                   ON CONFLICT (notebook_id, assignment_id) DO UPDATE SET flagged = flagged RETURNING id""",
+                (new_id(), submission_id, notebook_id),
+            ).fetchone()[0]
+            for name, notebook_id in self.notebook_ids.items()
+        }
+        marks = {(mark["notebook"], mark["grade_id"]): mark for mark in result.marks}
+        earlier = self._earlier_answers(result.student)
+        grades, comments = [], []
+        for cell in self.cells:
+            if cell.max_score is not None:
+                mark = marks[cell.notebook, cell.name]
+                changed = earlier.get((cell.notebook, cell.name), mark["answer"]) != mark["answer"]
+                grades.append((new_id(), submitted[cell.notebook], cell.id, mark["score"], changed))
+            if cell.type != "GradeCell":
+                comments.append((new_id(), submitted[cell.notebook], cell.id))
+        # A manual score stands, but goes back for review if the answer under it has changed.
+        self.db.executemany(
+            """INSERT INTO grade (id, notebook_id, cell_id, auto_score, needs_manual_grade)
+               VALUES (?1, ?2, ?3, ?4, ?4 IS NULL)
+               ON CONFLICT (cell_id, notebook_id) DO UPDATE SET auto_score = ?4, needs_manual_grade =
+                   CASE WHEN manual_score IS NULL THEN ?4 IS NULL ELSE ?5 OR needs_manual_grade END""",
+            grades,
+        )
+        self.db.executemany(
+            "INSERT OR IGNORE INTO comment (id, notebook_id, cell_id) VALUES (?, ?, ?)", comments
+        )
+
+    def _earlier_answers(self, student: str) -> dict[tuple[str, str], str]:
+        row = self.db.execute(
+            "SELECT detail FROM offby_result WHERE assignment = ? AND student = ?", (self.assignment, student)
+        ).fetchone()
+        marks = json.loads(row[0])["marks"] if row else []
+        return {(mark["notebook"], mark["grade_id"]): mark["answer"] for mark in marks}
+
+    def _withdraw_scores(self, student: str) -> None:
+        """nbgrader reads a submission with no scores as 0, so one stays only if it holds a person's work."""
+        found = self.db.execute(
+            "SELECT id, extension FROM submitted_assignment WHERE assignment_id = ? AND student_id = ?",
+            (self.assignment_id, student),
+        ).fetchone()
+        if not found:
+            return
+        its = "notebook_id IN (SELECT id FROM submitted_notebook WHERE assignment_id = :id)"
+        (manual,) = self.db.execute(
+            f"""SELECT EXISTS (SELECT 1 FROM grade WHERE {its} AND (manual_score IS NOT NULL OR extra_credit))
+                    OR EXISTS (SELECT 1 FROM comment WHERE {its} AND manual_comment != '')""",
+            {"id": found["id"]},
+        ).fetchone()
+        keep = [f"UPDATE grade SET auto_score = NULL, needs_manual_grade = 1 WHERE {its}"]
+        remove = [
+            f"DELETE FROM grade WHERE {its}",
+            f"DELETE FROM comment WHERE {its}",
+            "DELETE FROM submitted_notebook WHERE assignment_id = :id",
+            "DELETE FROM submitted_assignment WHERE id = :id",
+        ]
+        for statement in keep if manual or found["extension"] else remove:
+            self.db.execute(statement, {"id": found["id"]})
+
+    def _save_detail(self, result: Result, fingerprint: str) -> None:
+        detail = {
+            "cause": result.cause,
+            "notes": result.notes,
+            "marks": result.marks,
+            "late": result.marked_late,
+        }
+        self.db.execute(
+            """INSERT INTO offby_result (assignment, student, fingerprint, status, detail) VALUES (?1, ?2, ?3, ?4, ?5)
+               ON CONFLICT (assignment, student) DO UPDATE SET fingerprint = ?3, status = ?4, detail = ?5""",
+            (self.assignment, result.student, fingerprint, result.status, json.dumps(detail)),
+        )

@@ -1,0 +1,25 @@
+"""The hidden test cell, for when a notebook runs in an ordinary kernel rather than in offby's sandbox."""
+
+import functools
+import sys
+from pathlib import Path
+
+from offby.key import Key
+from offby.selfcheck import verdict_in
+from offby_grader.authoring.loading import load_key
+from offby_grader.course import find_course, secret_seed
+from offby_grader.errors import UserError
+
+
+@functools.cache
+def _secret_key(folder: Path) -> Key:
+    course = find_course(folder)
+    for name in (folder.name, *(parent.name for parent in folder.parents)):
+        if name in course.settings.lessons:
+            return load_key(course.root, name, secret_seed(course.root))
+    raise UserError(f"{folder} is not a lesson's folder, so its hidden tests cannot be found.")
+
+
+def hidden_test(name: str) -> float:
+    """The exercise's score, as the plain float that nbgrader reads as partial credit."""
+    return float(verdict_in(sys._getframe(1).f_globals, _secret_key(Path.cwd()), name)["score"])

@@ -1,0 +1,1 @@
+"""Downloads from, and grade sheets for, learning management systems."""

@@ -1,0 +1,51 @@
+"""Notebooks as plain JSON. nbformat takes seconds to import, so grading does without it."""
+
+import json
+from typing import Any
+
+Cell = dict[str, Any]
+Notebook = dict[str, Any]
+
+ILLUSTRATION_TAG = "illustration"
+TEST_PREFIX = "test-"
+HIDDEN_MARK = "BEGIN HIDDEN TESTS"
+
+
+def text_of(source: Any) -> str:
+    """A cell's source, which a file may hold as one string or as a list of lines."""
+    return "".join(map(str, source)) if isinstance(source, list) else str(source or "")
+
+
+def load_notebook(data: bytes) -> Notebook:
+    """A trusted notebook, with each source as one string."""
+    notebook: Notebook = json.loads(data)
+    for cell in notebook["cells"]:
+        cell["source"] = text_of(cell["source"])
+    return notebook
+
+
+def dump_for_people(notebook: Notebook) -> bytes:
+    """The layout that Jupyter itself saves, which makes for readable diffs."""
+    cells = [{**cell, "source": cell["source"].splitlines(keepends=True)} for cell in notebook["cells"]]
+    return (
+        json.dumps({**notebook, "cells": cells}, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
+    ).encode()
+
+
+def new_cell(cell_type: str, source: str, id: str, metadata: dict[str, Any] | None = None) -> Cell:
+    cell: Cell = {"cell_type": cell_type, "id": id, "metadata": metadata or {}, "source": source}
+    return {**cell, "execution_count": None, "outputs": []} if cell_type == "code" else cell
+
+
+def new_notebook(cells: list[Cell], metadata: dict[str, Any] | None = None) -> Notebook:
+    python = {
+        "kernelspec": {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"},
+        "language_info": {"name": "python", "pygments_lexer": "ipython3"},
+    }
+    return {"cells": cells, "metadata": {**python, **(metadata or {})}, "nbformat": 4, "nbformat_minor": 5}
+
+
+def grading_marks(cell: Cell) -> dict[str, Any]:
+    """A cell's nbgrader metadata."""
+    marks = cell["metadata"].get("nbgrader")
+    return marks if isinstance(marks, dict) else {}

@@ -1,0 +1,38 @@
+"""What grading one submission produces."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, TypedDict
+
+from offby.verdict import Verdict
+
+TIMESTAMP_FILE = "timestamp.txt"
+SECRET_FILE = "submission_secret.txt"  # nbgrader's exchange finds a student's feedback by it
+LATE_FILE = "marked_late.txt"  # the LMS called the work late, but gave no time
+RECEIPT_FILES = (TIMESTAMP_FILE, SECRET_FILE, LATE_FILE)
+
+
+class Mark(TypedDict):
+    """The automatic result of one scored cell. All of it may be shown to the student."""
+
+    notebook: str
+    grade_id: str
+    name: str  # the exercise's name, or a plain cell's grade_id
+    kind: Literal["function", "question", "written", "test", "task"]
+    score: float | None  # None awaits a person
+    answer: str  # what the student wrote for it
+    answer_ids: list[str]  # the cells that hold that, where comments on it are kept
+    verdict: Verdict | None  # for a function or question
+    message: str  # why a plain test failed
+
+
+@dataclass
+class Result:
+    student: str
+    status: Literal["graded", "missing", "unreadable", "error"]
+    cause: str = ""  # for the last three
+    notes: list[str] = field(default_factory=list)  # what was repaired, chosen or stopped
+    marks: list[Mark] = field(default_factory=list)
+    submitted_at: datetime | None = None
+    marked_late: bool = False
+    files: dict[str, bytes] = field(default_factory=dict)  # its folder in autograded/

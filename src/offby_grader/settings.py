@@ -1,0 +1,137 @@
+"""What `course.toml` says."""
+
+import difflib
+import math
+import re
+import tomllib
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from datetime import UTC, date, datetime, time
+from pathlib import Path
+from typing import Any, TypeVar
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from offby_grader.errors import UserError
+
+COURSE_FORMAT = 1
+MB = 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Limits:
+    cell_seconds: float = 10
+    call_seconds: float = 2
+    notebook_seconds: float = 120  # after this, a lesson's remaining cells only make their definitions
+    memory_mb: float = 2048
+    output_mb: float = 1
+    notebook_mb: float = 50
+    submission_mb: float = 200
+
+
+@dataclass(frozen=True)
+class LatePolicy:
+    grace_minutes: float = 0
+    percent_per_day: float = 0
+    cap_percent: float = 100
+    marked_late_days: float = 1  # for work that an LMS marks late without saying when it came
+
+
+@dataclass(frozen=True)
+class Settings:
+    lessons: list[str] = field(default_factory=list)
+    timezone: ZoneInfo | None = None
+    due: dict[str, datetime] = field(default_factory=dict)
+    extensions: dict[str, dict[str, datetime]] = field(default_factory=dict)  # by student, then assignment
+    late: LatePolicy | None = None  # None leaves lateness to nbgrader's plugin
+    limits: Limits = Limits()
+
+
+Numbers = TypeVar("Numbers", Limits, LatePolicy)
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    choices = list(known)
+    close = [name for name in choices if word and word.lower() in name.lower()]
+    close = close if len(close) == 1 else difflib.get_close_matches(word, choices, n=1)
+    return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(choices) or 'none'}."
+
+
+def read_settings(path: Path, other_assignments: list[str]) -> Settings:
+    try:
+        return _parse(tomllib.loads(path.read_text(encoding="utf-8-sig")), other_assignments)
+    except ValueError as error:
+        raise UserError(f"{path}: {error}") from None
+
+
+def _parse(raw: dict[str, Any], other_assignments: list[str]) -> Settings:
+    _only(raw, ["format", *(entry.name for entry in fields(Settings))], "setting")
+    if raw.get("format", COURSE_FORMAT) != COURSE_FORMAT:
+        raise ValueError(f"format {raw['format']!r} is unknown to this offby. Upgrade offby.")
+    lessons = raw.get("lessons", [])
+    if not isinstance(lessons, list) or not all(
+        isinstance(x, str) and re.fullmatch(r"\w[\w-]*", x) for x in lessons
+    ):
+        raise ValueError("lessons must be a list of names made of letters, digits, - and _.")
+    if len(set(lessons)) < len(lessons):
+        raise ValueError("a lesson is listed twice.")
+    try:
+        zone = ZoneInfo(raw["timezone"]) if "timezone" in raw else None
+    except (ZoneInfoNotFoundError, TypeError, ValueError, OSError):
+        raise ValueError(
+            f"unknown timezone {raw['timezone']!r}. Use a name such as 'Asia/Kolkata'."
+        ) from None
+
+    def deadlines(table: dict[str, Any], where: str) -> dict[str, datetime]:
+        _only(table, sorted({*lessons, *other_assignments}), f"assignment in [{where}]")
+        return {name: _deadline(value, zone, f"[{where}] {name}") for name, value in table.items()}
+
+    extensions = _table(raw, "extensions")
+    limits = _numbers(Limits, raw, "limits")
+    if not all(vars(limits).values()):
+        raise ValueError("every value in [limits] must be above zero.")
+    late = _numbers(LatePolicy, raw, "late") if "late" in raw else None
+    if late and max(late.percent_per_day, late.cap_percent) > 100:
+        raise ValueError("a percentage in [late] cannot be above 100.")
+    return Settings(
+        lessons=lessons,
+        timezone=zone,
+        due=deadlines(_table(raw, "due"), "due"),
+        extensions={who: deadlines(_table(extensions, who), f"extensions.{who}") for who in extensions},
+        late=late,
+        limits=limits,
+    )
+
+
+def _only(table: dict[str, Any], known: list[str], kind: str) -> None:
+    for name in table:
+        if name not in known:
+            raise ValueError(f"unknown {kind}: '{name}'. {did_you_mean(name, known)}")
+
+
+def _table(raw: dict[str, Any], name: str) -> dict[str, Any]:
+    table = raw.get(name, {})
+    if not isinstance(table, dict):
+        raise ValueError(f"'{name}' must be a table, with its entries under a [heading].")
+    return table
+
+
+def _numbers(kind: type[Numbers], raw: dict[str, Any], name: str) -> Numbers:
+    table = _table(raw, name)
+    _only(table, [entry.name for entry in fields(kind)], f"setting in [{name}]")
+    for setting, value in table.items():
+        if type(value) not in (int, float) or not 0 <= value < math.inf:
+            raise ValueError(f"[{name}] {setting} must be a number of zero or more, not {value!r}.")
+    return kind(**table)
+
+
+def _deadline(value: Any, zone: ZoneInfo | None, where: str) -> datetime:
+    """A day with no time means the end of that day."""
+    try:
+        if isinstance(value, str):
+            value = (datetime if ":" in value else date).fromisoformat(value.strip())
+        moment = value if isinstance(value, datetime) else datetime.combine(value, time.max)
+    except (TypeError, ValueError):
+        raise ValueError(f"{where}: write the date as 2027-02-05T23:59:00, not {value!r}.") from None
+    if moment.tzinfo is None and zone is None:
+        raise ValueError(f'{where} has no time zone. Add an offset, or timezone = "Asia/Kolkata" at the top.')
+    return moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC)

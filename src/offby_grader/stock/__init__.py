@@ -1,0 +1,1 @@
+"""Everything that imports nbgrader, which takes seconds to load."""

@@ -1,0 +1,47 @@
+"""Makes a student notebook from a source notebook with nbgrader's own steps."""
+
+import ast
+import logging
+import re
+from typing import Any
+
+import nbformat
+from nbgrader import preprocessors as steps
+from traitlets.config import Config
+
+from offby_grader.notebooks import Notebook
+
+_QUIET = logging.getLogger("offby.release")
+_QUIET.disabled = True
+
+
+class ClearAnswers(steps.ClearSolutions):
+    """Leaves `name = ...` for a question. nbgrader's stub would raise, and so stop Run All."""
+
+    def preprocess_cell(self, cell: Any, resources: Any, cell_index: int) -> tuple[Any, Any]:
+        if cell.cell_type == "code" and "offby" in cell.metadata:
+            name = cell.metadata.nbgrader.grade_id
+            region = re.search(r"^#* *BEGIN SOLUTION\n(.*?)^#* *END SOLUTION", cell.source, re.M | re.S)
+            if region and (answer := re.search(rf"^{name} *=", region[1], re.M)):
+                value = ast.parse(region[1][answer.start() :]).body[0].value  # type: ignore[attr-defined]
+                is_letter = isinstance(value, ast.Constant) and isinstance(value.value, str)
+                form = "a letter in quotes" if is_letter else "a number"
+                stub = f"{name} = ...  # replace the dots with {form}"
+                cell.source = cell.source.replace(region[0], stub)
+                if self.begin_solution_delimeter not in cell.source:
+                    return cell, resources
+        return super().preprocess_cell(cell, resources, cell_index)
+
+
+def _apply(notebook: Notebook, config: Config, *pipeline: Any) -> Notebook:
+    node = nbformat.from_dict(notebook)
+    for step in pipeline:
+        node, _ = step(config=config, log=_QUIET).preprocess(node, {})
+    return dict(node)
+
+
+def master_and_release(source: Notebook, config: Config) -> tuple[Notebook, Notebook]:
+    """The notebook that the gradebook records (stubs and hidden tests), and the one that students get."""
+    checked = (steps.CheckCellMetadata, steps.ComputeChecksums)
+    master = _apply(source, config, steps.LockCells, ClearAnswers, steps.ClearOutput, *checked)
+    return master, _apply(master, config, steps.ClearHiddenTests, steps.ClearMarkScheme, *checked)
