@@ -1,6 +1,6 @@
 """Ready-made behaviours for functions of (y_true, y_pred). `first_argument_only` adapts one to (y_true)."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from offby.key import Diagnosis, diagnosis
-from offby_grader.authoring.declare import Args, Behaviour, Trap
+from offby_grader.authoring.declare import Args, Behaviour, Inputs, Trap
 from offby_grader.authoring.inputs import Floats, noisy_rows
 
 _ACTUAL, _PREDICTED = np.array([3.0, 8.0, 4.0]), np.array([5.0, 7.0, 1.0])
@@ -168,6 +168,12 @@ PRECISION = Behaviour(
         _integers("int64", [9_000_000_000, 1_000_000_000, 17_000_000_000], [0, 0, 0], _OVERFLOW),
     ],
 )
+
+
+def no_rounding(examples: Sequence[Args], inputs: Inputs | None = None) -> Behaviour:
+    """PRECISION for a function of single numbers. Give an example whose result has endless decimals."""
+    trap = Trap(examples, {"value": LOSES_PRECISION}, inputs, rule="exact")
+    return Behaviour("returns the full number, without rounding", [trap])
 
 
 def _with(rows: Floats, value: float) -> Floats:

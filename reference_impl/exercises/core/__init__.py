@@ -1,0 +1,1 @@
+"""The nine core functions. Lessons import their declarations from here."""
