@@ -1,0 +1,157 @@
+"""Confinement on Linux: Landlock for files and signals, seccomp for the rest, and resource limits.
+
+The rules are made once, in the warm parent. Each child puts them on before it reads a request.
+"""
+
+import ctypes
+import errno
+import fcntl
+import os
+import resource
+import signal
+import socket
+import tempfile
+import termios
+from pathlib import Path
+
+import py_landlock as landlock
+import pyseccomp as seccomp
+from py_landlock import abi
+from py_landlock.prctl import set_no_new_privs
+
+from offby_grader.sandbox.readable import readable_paths
+
+_Fs = landlock.AccessFs
+_READ = _Fs.READ_FILE | _Fs.READ_DIR | _Fs.EXECUTE
+_FOR_FILES = _Fs.READ_FILE | _Fs.WRITE_FILE | _Fs.EXECUTE | _Fs.TRUNCATE
+_SPECIAL_FILES = _Fs.MAKE_CHAR | _Fs.MAKE_BLOCK | _Fs.MAKE_SOCK | _Fs.IOCTL_DEV
+_PR_SET_PDEATHSIG, _PR_SET_SECCOMP, _PR_SET_CHILD_SUBREAPER, _SECCOMP_MODE_FILTER = 1, 22, 36, 2
+_CLONE_NAMESPACES_OR_PARENT = 0x7E028080
+_ADDRESS_SPACE_HEADROOM = 256 * 2**20
+
+# Any other system call fails. That leaves out sockets, tracing, mounts, leaving the process group,
+# raising limits, and everything else that root could otherwise do.
+_ALLOWED = """
+    read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 lseek close close_range
+    open openat creat dup dup2 dup3 pipe pipe2 sendfile copy_file_range fsync fdatasync ftruncate flock fadvise64
+    stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2 readlink readlinkat
+    getdents getdents64 getcwd chdir fchdir umask mkdir mkdirat rmdir unlink unlinkat
+    rename renameat renameat2 link linkat symlink symlinkat
+    mmap munmap mremap mprotect madvise msync brk mbind get_mempolicy membarrier
+    rt_sigaction rt_sigprocmask rt_sigreturn rt_sigsuspend rt_sigtimedwait rt_sigpending sigaltstack restart_syscall
+    futex set_robust_list set_tid_address rseq arch_prctl sched_yield sched_getaffinity getcpu
+    sched_getparam sched_getscheduler sched_get_priority_min sched_get_priority_max getpriority
+    fork vfork execve exit exit_group wait4 waitid
+    poll ppoll select pselect6 epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait epoll_pwait2 eventfd2
+    sendto recvfrom shutdown getsockname getpeername getsockopt
+    nanosleep clock_nanosleep clock_gettime clock_getres gettimeofday time times alarm setitimer getitimer pause
+    getpid getppid gettid getpgrp getpgid getsid getuid geteuid getgid getegid getgroups getresuid getresgid
+    getrandom getrlimit getrusage uname sysinfo
+"""
+# Landlock does not govern these. They report success and do nothing, so that shutil.copy still works.
+_IGNORED = """
+    chmod fchmod fchmodat fchmodat2 chown fchown lchown fchownat utime utimes utimensat futimesat
+    setxattr lsetxattr fsetxattr listxattr llistxattr flistxattr
+"""
+_IOCTLS = ("TCGETS", "TIOCGWINSZ", "FIONREAD", "FIONBIO", "FIOCLEX", "FIONCLEX")
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+class _Program(ctypes.Structure):
+    _fields_ = (("length", ctypes.c_ushort), ("instructions", ctypes.c_char_p))
+
+
+def _prctl(option: int, *values: int) -> None:
+    if _libc.prctl(option, *map(ctypes.c_ulong, (*values, 0, 0, 0)[:4])):
+        raise OSError(ctypes.get_errno(), f"prctl({option}) failed")
+
+
+def adopt_orphans() -> None:
+    """Makes this process the parent of whatever a dead child leaves behind."""
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+
+
+class Confinement:
+    def __init__(self, scratch: Path, private: list[str], memory_bytes: int, file_bytes: int) -> None:
+        version = landlock.get_abi_version()
+        self.ruleset = _file_rules(version, scratch, private)
+        self.program = _system_call_filter(version)
+        in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+        self.limits = {
+            resource.RLIMIT_AS: in_use + memory_bytes + _ADDRESS_SPACE_HEADROOM,
+            resource.RLIMIT_FSIZE: file_bytes,
+            resource.RLIMIT_NOFILE: 512,
+            resource.RLIMIT_CORE: 0,
+        }
+
+    def put_on(self) -> None:
+        """Landlock binds one thread, and a fresh fork has just the one."""
+        _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        for kind, wanted in self.limits.items():
+            ceiling = resource.getrlimit(kind)[1]
+            limit = wanted if ceiling == resource.RLIM_INFINITY else min(wanted, ceiling)
+            resource.setrlimit(kind, (limit, limit))
+        set_no_new_privs()
+        landlock.restrict_self(self.ruleset, None)
+        _prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, ctypes.addressof(self.program))
+
+
+def _file_rules(version: landlock.ABIVersion, scratch: Path, private: list[str]) -> landlock.RulesetFd:
+    handled = abi.get_supported_fs(version)
+    ruleset = landlock.create_ruleset(
+        landlock.RulesetAttr(handled, abi.get_supported_net(version), abi.get_supported_scope(version))
+    )
+
+    def allow(path: Path, access: int) -> None:
+        descriptor = os.open(path, os.O_PATH)
+        granted = access & handled & (handled if path.is_dir() else _FOR_FILES)
+        landlock.add_rule(ruleset, landlock.PathBeneathAttr(granted, descriptor))
+        os.close(descriptor)
+
+    readable, listable = readable_paths(private)
+    for path in readable:
+        allow(path, _READ)
+    for path in listable:
+        allow(path, _Fs.READ_DIR)
+    allow(Path(os.devnull), _FOR_FILES)
+    allow(scratch, handled & ~_SPECIAL_FILES)
+    return ruleset
+
+
+def _system_call_filter(version: landlock.ABIVersion) -> _Program:
+    rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
+
+    def add(action: int, names: str, *conditions: seccomp.Arg) -> None:
+        for name in names.split():
+            if seccomp.resolve_syscall(seccomp.Arch.NATIVE, name) >= 0:  # this processor has it
+                rules.add_rule(action, name, *conditions)
+
+    def equals(position: int, value: int, mask: int = 2**64 - 1) -> seccomp.Arg:
+        return seccomp.Arg(position, seccomp.MASKED_EQ, mask, value)
+
+    add(seccomp.ALLOW, _ALLOWED.replace(" open openat ", " ") if version < 3 else _ALLOWED)
+    if version < 3:  # before that, Landlock lets a read-only open truncate the file
+        for name, flags in (("open", 1), ("openat", 2)):
+            add(seccomp.ALLOW, name, equals(flags, 0, os.O_TRUNC))
+            for mode in (os.O_WRONLY, os.O_RDWR):
+                add(seccomp.ALLOW, name, equals(flags, mode, os.O_ACCMODE))
+    if version >= abi.MIN_SCOPE_ABI:  # Landlock keeps signals inside the sandbox
+        add(seccomp.ALLOW, "kill tkill tgkill")
+    add(seccomp.ERRNO(0), _IGNORED)
+    add(seccomp.ERRNO(errno.ENOSYS), "clone3 openat2")  # their flags cannot be inspected; libc falls back
+    add(seccomp.ALLOW, "clone", equals(0, 0, _CLONE_NAMESPACES_OR_PARENT))
+    add(seccomp.ALLOW, "prlimit64", equals(2, 0))  # to read a limit only
+    add(
+        seccomp.ALLOW, "socketpair", equals(0, socket.AF_UNIX), equals(1, socket.SOCK_STREAM, 0xF)
+    )  # for asyncio
+    add(
+        seccomp.ALLOW, "fcntl", seccomp.Arg(1, seccomp.LE, fcntl.F_SETLKW)
+    )  # not F_SETOWN, which sends signals
+    add(seccomp.ALLOW, "fcntl", equals(1, fcntl.F_DUPFD_CLOEXEC))
+    for request in _IOCTLS:
+        add(seccomp.ALLOW, "ioctl", equals(1, getattr(termios, request)))
+    with tempfile.TemporaryFile() as compiled:
+        rules.export_bpf(compiled)
+        compiled.seek(0)
+        instructions = compiled.read()
+    return _Program(len(instructions) // 8, instructions)

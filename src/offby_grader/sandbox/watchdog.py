@@ -1,0 +1,115 @@
+"""Stops a child that runs away, from outside.
+
+A step is charged for the time that it spends computing or sleeping, and not for the time that it waits
+for a processor, so a busy machine does not turn a right answer into a timeout.
+"""
+
+import contextlib
+import os
+import sys
+import threading
+import time
+from dataclasses import dataclass
+
+import psutil
+
+from offby_grader.sandbox.launch import Child
+from offby_grader.settings import MB, Limits
+
+TICK = 0.05
+SECONDS_TO_OBEY_AN_INTERRUPT = 0.5
+WALL_CLOCK_FACTOR = 60  # a last resort, for a child that neither runs nor sleeps
+MOST_PROCESSES, MOST_FILES = 64, 20_000
+_WANTS_TO_RUN = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP) if sys.platform != "win32" else ()
+
+
+@dataclass
+class Step:
+    seconds: float
+    interrupt_first: bool  # an interrupted cell keeps the variables that it had set
+    charged: float = 0.0
+    elapsed: float = 0.0
+    stopped: str | None = None
+    killed: bool = False
+
+
+class Watchdog:
+    def __init__(self, child: Child, limits: Limits) -> None:
+        self.child, self.limits = child, limits
+        self._step: Step | None = None
+        self._lock, self._done = threading.Lock(), threading.Event()
+        self._thread = threading.Thread(target=self._watch, daemon=True)
+        self._thread.start()
+
+    def watch(self, step: Step | None) -> None:
+        with self._lock:
+            self._step = step
+
+    def close(self) -> None:
+        self._done.set()
+        self._thread.join()
+
+    def _watch(self) -> None:
+        previous, cpu_before, ticks, then = None, 0.0, 0, time.monotonic()
+        while not self._done.wait(TICK):
+            ticks += 1
+            now = time.monotonic()
+            passed, then = min(now - then, 10 * TICK), now  # a suspended laptop is not the student's doing
+            cpu, memory, states = self._sample()
+            too_much = self._excess(memory, states, look_at_disk=ticks % 10 == 0)
+            with self._lock:
+                step = self._step
+                if step and step is previous:
+                    asleep = not any(state in _WANTS_TO_RUN for state in states)
+                    step.charged += passed if asleep else min(passed, max(0.0, cpu - cpu_before))
+                    step.elapsed += passed
+                if step:
+                    self._enforce(step, too_much)
+            previous, cpu_before = step, cpu
+
+    def _sample(self) -> tuple[float, int, list[str]]:
+        cpu, memory, states = 0.0, 0, []
+        for process in self.child.processes():
+            with contextlib.suppress(psutil.Error), process.oneshot():
+                cpu += sum(process.cpu_times()[:4])
+                memory += process.memory_info().rss
+                states.append(process.status())
+                if process.pid == self.child.pid and states[-1] == psutil.STATUS_ZOMBIE:
+                    self.child.kill()  # what it left behind may be holding the pipe open
+        return cpu, memory, states
+
+    def _excess(self, memory: int, states: list[str], look_at_disk: bool) -> str | None:
+        if len(states) > MOST_PROCESSES:
+            return f"it started more than {MOST_PROCESSES} processes"
+        if memory > self.limits.memory_mb * MB:
+            return out_of_memory(self.limits)
+        if look_at_disk and self._scratch_is_full():
+            return "it wrote too much to disk"
+        return None
+
+    def _scratch_is_full(self) -> bool:
+        room, count = 4 * self.limits.submission_mb * MB, 0
+        pending = [str(self.child.scratch)]
+        while pending and room >= 0 and count <= MOST_FILES:
+            with contextlib.suppress(OSError):
+                for entry in os.scandir(pending.pop()):
+                    count += 1
+                    room -= entry.stat(follow_symlinks=False).st_size
+                    if entry.is_dir(follow_symlinks=False):
+                        pending.append(entry.path)
+        return room < 0 or count > MOST_FILES
+
+    def _enforce(self, step: Step, too_much: str | None) -> None:
+        overdue = max(step.charged, step.elapsed / WALL_CLOCK_FACTOR) - step.seconds
+        if not too_much and overdue <= 0:
+            return
+        if not too_much and step.interrupt_first and not step.stopped:
+            self.child.interrupt()
+        elif too_much or not step.interrupt_first or overdue > SECONDS_TO_OBEY_AN_INTERRUPT:
+            self.child.kill()
+            step.killed = True
+        step.stopped = step.stopped or too_much or f"it ran for more than {step.seconds:g} s"
+
+
+def out_of_memory(limits: Limits) -> str:
+    return f"it needed more than {limits.memory_mb:g} MB of memory"
