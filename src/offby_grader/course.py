@@ -53,6 +53,9 @@ class Course:
     def state(self) -> Path:
         return self.root / STATE_FOLDER
 
+    def lesson_text(self, lesson: str) -> Path:
+        return self.root / "course" / "lessons" / f"{lesson}.md"
+
     def assignments(self) -> list[str]:
         """The lessons in order, then any ordinary nbgrader assignments."""
         return list(dict.fromkeys(self.settings.lessons + subfolders(self.folder("source"))))
@@ -62,6 +65,12 @@ class Course:
         if name not in self.assignments():
             raise UserError(f"There is no assignment '{name}'. {did_you_mean(name, self.assignments())}")
         return name
+
+    def chosen_assignments(self, names: list[str] | None) -> list[str]:
+        """Those named, or else all that have been handed in."""
+        if names:
+            return list(dict.fromkeys(map(self.known_assignment, names)))
+        return [assignment for assignment in self.assignments() if self.submitters(assignment)]
 
     def submitters(self, assignment: str) -> list[str]:
         submitted = self.folder("submitted")

@@ -68,7 +68,7 @@ def new_id() -> str:
 
 def to_stored(moment: datetime | None) -> str | None:
     """nbgrader keeps times in UTC, with no zone."""
-    return moment and moment.astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S.%f")
+    return moment.astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S.%f") if moment else None
 
 
 def from_stored(text: str | None) -> datetime | None:

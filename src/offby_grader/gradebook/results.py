@@ -115,3 +115,13 @@ class ResultWriter:
                ON CONFLICT (assignment, student) DO UPDATE SET fingerprint = ?3, status = ?4, detail = ?5""",
             (self.assignment, result.student, fingerprint, result.status, json.dumps(detail)),
         )
+
+
+def store_reported_scores(db: Db, assignment: str, scores: list[tuple[str, float | None]]) -> None:
+    """Remembers what was shown, so that the next run can say whose scores moved."""
+    with db:
+        db.executemany(
+            """UPDATE offby_result SET reported_score = ?1
+               WHERE assignment = ?2 AND student = ?3 AND reported_score IS NOT ?1""",
+            ((score, assignment, student) for student, score in scores),
+        )

@@ -52,7 +52,7 @@ class Standing:
 
     @property
     def penalty(self) -> float:
-        return round(sum(self.penalties.values()), 4)
+        return round(sum(self.penalties.values(), 0.0), 4)
 
     def as_json(self) -> dict[str, Any]:
         repeated = {

@@ -1,38 +1,35 @@
 """`offby build`: from lesson text and declarations to source/, release/ and the gradebook."""
 
-import json
 from pathlib import Path
 from typing import NamedTuple
 
 from nbformat import ValidationError
 
-from offby.key import Key
 from offby_grader.authoring.bundle import companions
 from offby_grader.authoring.cells import BadLesson, source_cells
 from offby_grader.authoring.keys import PUBLIC_SEED, BadDeclaration
 from offby_grader.authoring.loading import declaration_file, load_declarations
 from offby_grader.authoring.pairing import read_lesson
 from offby_grader.authoring.proof import prove
-from offby_grader.course import SETTINGS_FILE, Course, secret_seed
+from offby_grader.building.record import read_record, write_record
+from offby_grader.building.rehearsal import Rehearsal, rehearse
+from offby_grader.course import Course, secret_seed
 from offby_grader.errors import UserError
 from offby_grader.files import files_under, write_files
 from offby_grader.gradebook.assignments import record_lesson
 from offby_grader.gradebook.connection import open_gradebook
-from offby_grader.notebooks import Notebook, dump_for_people, new_notebook
+from offby_grader.notebooks import dump_for_people, new_notebook
 from offby_grader.stock.release import master_and_release
 from offby_grader.stock.schema import create_gradebook
 
 
 class Built(NamedTuple):
-    source: Notebook
-    master: Notebook
-    release: Notebook
-    secret_key: Key
+    rehearsal: Rehearsal
     stamp: str
     files: dict[Path, bytes]
 
 
-def build_lesson(course: Course, lesson: str, last_stamp: str | None) -> Built:
+def _prepare(course: Course, lesson: str, last_stamp: str | None) -> Built:
     """Works out a lesson's files without writing any."""
     declarations = load_declarations(course.root, lesson)
     try:
@@ -41,7 +38,7 @@ def build_lesson(course: Course, lesson: str, last_stamp: str | None) -> Built:
         raise UserError(f"{declaration_file(lesson)}: {error}.") from error
 
     name = f"{lesson}.ipynb"
-    text_path = course.root / "course" / "lessons" / f"{lesson}.md"
+    text_path = course.lesson_text(lesson)
     source_folder, release_folder = course.folder("source") / lesson, course.folder("release") / lesson
     cells, stamp, new_text = read_lesson(text_path, source_folder / name, last_stamp)
     try:
@@ -58,24 +55,30 @@ def build_lesson(course: Course, lesson: str, last_stamp: str | None) -> Built:
         release_folder / n: data for n, data in {**own, **beside, name: dump_for_people(release)}.items()
     }
     return Built(
-        source, master, release, secret_key, stamp, files | ({text_path: new_text} if new_text else {})
+        Rehearsal(source, master, release, secret_key),
+        stamp,
+        files | ({text_path: new_text} if new_text else {}),
     )
 
 
-def build(course: Course, lessons: list[str], check_only: bool = False) -> list[Path]:
-    """Builds every lesson or none. Returns the files that changed, or with `check_only` those that would."""
-    if not course.settings.lessons:
-        raise UserError(f"{SETTINGS_FILE} lists no lessons here. Use `nbgrader generate_assignment`.")
-    record_path = course.state / "built.json"
-    record = json.loads(record_path.read_text()) if record_path.exists() else {}
-    built = {lesson: build_lesson(course, lesson, record.get(lesson)) for lesson in lessons}
+def build(course: Course, lessons: list[str]) -> list[Path]:
+    """Builds every lesson or none, and returns the files that changed. The caller holds the course's lock."""
+    record = read_record(course)
+    built = {lesson: _prepare(course, lesson, record.get(lesson, {}).get("stamp")) for lesson in lessons}
+    rehearse(course, {lesson: one.rehearsal for lesson, one in built.items()})
+
     files = {path: data for one in built.values() for path, data in one.files.items()}
     changed = {path: data for path, data in files.items() if not path.is_file() or path.read_bytes() != data}
     if not course.gradebook_path.exists():
         create_gradebook(course.gradebook_path)
     with open_gradebook(course) as db, db:
         for lesson, one in built.items():
-            record_lesson(db, course.id, lesson, one.master)
+            record_lesson(db, course.id, lesson, one.rehearsal.master)
         write_files(changed)
-    write_files({record_path: json.dumps(record | {n: b.stamp for n, b in built.items()}).encode()})
+    released = (
+        path for lesson in lessons for path in files_under(course.folder("release") / lesson).values()
+    )
+    for leftover in set(released) - files.keys():
+        leftover.unlink()
+    write_record(course, record, {lesson: one.stamp for lesson, one in built.items()})
     return list(changed)

@@ -1,0 +1,1 @@
+"""Makes course folders, their notebooks and handouts."""

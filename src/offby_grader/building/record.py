@@ -1,0 +1,51 @@
+"""Remembers what each lesson was last built from, so that grading never uses a stale build."""
+
+import json
+
+from offby_grader.course import Course
+from offby_grader.files import digest, digest_of_folders, write_files
+from offby_grader.gradebook.assignments import recorded_notebooks
+from offby_grader.gradebook.connection import open_gradebook
+from offby_grader.grading.plan import code_digest, declarations_digest
+
+RECORD_FORMAT = 1
+Record = dict[str, dict[str, str]]
+
+
+def read_record(course: Course) -> Record:
+    path = course.state / "built.json"
+    stored = json.loads(path.read_bytes()) if path.exists() else {}
+    return stored["lessons"] if stored.get("format") == RECORD_FORMAT else {}
+
+
+def write_record(course: Course, record: Record, stamps: dict[str, str]) -> None:
+    built = {
+        lesson: {"stamp": stamp, "files": _files_digest(course, lesson)} for lesson, stamp in stamps.items()
+    }
+    stored = {"format": RECORD_FORMAT, "lessons": record | built}
+    write_files({course.state / "built.json": json.dumps(stored, indent=1).encode()})
+
+
+def _files_digest(course: Course, lesson: str) -> str:
+    text = course.lesson_text(lesson)
+    folders = digest_of_folders(course.folder("source") / lesson, course.folder("release") / lesson)
+    return digest(
+        code_digest(),
+        declarations_digest(course, lesson),
+        text.read_bytes() if text.exists() else "",
+        folders,
+    )
+
+
+def stale_lessons(course: Course, assignments: list[str]) -> list[str]:
+    lessons = [name for name in assignments if name in course.settings.lessons]
+    if not lessons or not course.gradebook_path.exists():
+        return lessons
+    record = read_record(course)
+    with open_gradebook(course) as db:
+        return [
+            lesson
+            for lesson in lessons
+            if record.get(lesson, {}).get("files") != _files_digest(course, lesson)
+            or not recorded_notebooks(db, lesson)
+        ]

@@ -1,0 +1,88 @@
+"""The table that `offby grade` prints."""
+
+import statistics
+from collections import Counter
+from dataclasses import replace
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from offby_grader.commands.common import out, printable, say
+from offby_grader.gradebook.standings import Standing
+
+MOST_ROWS = 60
+_STYLES = {"needs_review": "cyan", "missing": "dim", "unreadable": "yellow", "error": "red"}
+
+
+def _points(score: float | None) -> str:
+    return "–" if score is None else f"{round(score, 2):g}"
+
+
+class Summary:
+    def __init__(self, assignment: str, graded_now: int) -> None:
+        self.assignment, self.graded_now = assignment, graded_now
+        self.rows: list[Standing] = []
+        self.mistakes: Counter[str] = Counter()
+
+    def add(self, standing: Standing) -> None:
+        """Keeps one line's worth, so that a large class takes little memory."""
+        named = [(item.mark["name"], item.mistake) for item in standing.items if item.mistake]
+        self.mistakes.update(f"{name}: {mistake}" for name, mistake in named)
+        remarks = [
+            standing.cause,
+            *(mistake for _, mistake in named[:2]),
+            f"+{len(named) - 2} more" * (len(named) > 2),
+        ]
+        if standing.items and not any(item.mark["answer"] for item in standing.items):
+            remarks.append("not attempted")
+        remarks += [f"late: −{_points(standing.penalty)}" * bool(standing.penalty), *standing.notes[:1]]
+        self.rows.append(replace(standing, items=[], notes=[remark for remark in remarks if remark]))
+
+    def print(self) -> None:
+        whole_class = len(self.rows) <= MOST_ROWS
+        listed = (
+            self.rows if whole_class else [row for row in self.rows if row.status in ("unreadable", "error")]
+        )
+        out.print(f"\n{self.assignment}", style="bold")
+        if listed:
+            table = Table(
+                "Student",
+                "Score",
+                "Status",
+                "Mistakes and notes",
+                box=box.SIMPLE_HEAD,
+                pad_edge=False,
+                show_edge=False,
+            )
+            table.columns[1].justify = "right"
+            for row in listed[:MOST_ROWS]:
+                score = "–" if row.score is None else f"{_points(row.score)} / {_points(row.max_score)}"
+                status = Text(row.status, _STYLES.get(row.status, ""))
+                table.add_row(printable(row.student), score, status, printable(", ".join(row.notes))[:200])
+            out.print(table)
+
+        statuses = Counter(row.status for row in self.rows)
+        scores = [row.score for row in self.rows if row.score is not None]
+        line = ", ".join(f"{count} {status}" for status, count in statuses.most_common()) or "No submissions"
+        if scores:
+            line += f". Mean {_points(statistics.fmean(scores))} of {_points(self.rows[0].max_score)}"
+        say(f"{line}. {self.graded_now} graded in this run.")
+        if common := [f"{mistake} ({count})" for mistake, count in self.mistakes.most_common(3)]:
+            say(f"Most common mistakes: {', '.join(common)}.")
+        if statuses["needs_review"]:
+            say("Mark the written answers in Formgrader: run `jupyter lab` here, then Nbgrader → Formgrader.")
+        if not whole_class:
+            say("For every student's result, use `offby report` or --json.")
+        self.print_moves(out)
+
+    def print_moves(self, console: Console) -> None:
+        moved = [row for row in self.rows if row.reported_score not in (None, row.score)]
+        if moved:
+            console.print(f"Scores that moved in {self.assignment}:")
+            lines = (
+                f"  {printable(row.student)}: {_points(row.reported_score)} → {_points(row.score)}"
+                for row in moved
+            )
+            console.out("\n".join(lines))

@@ -1,0 +1,112 @@
+"""Grades what has changed in an assignment."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+
+from offby_grader.course import Course, secret_seed
+from offby_grader.errors import UserError
+from offby_grader.gradebook.connection import Db
+from offby_grader.gradebook.results import fingerprints
+from offby_grader.grading.job import pack_plan, run_job
+from offby_grader.grading.plan import Materials, Plan, gather, make_plan
+from offby_grader.grading.saving import SECONDS_BETWEEN_COMMITS, Saver
+from offby_grader.grading.submission import Submission, read_submission
+from offby_grader.grading.workers import Workers
+from offby_grader.result import Result
+from offby_grader.sandbox.launch import Sandbox, why_no_confinement
+
+JOBS_QUEUED_PER_WORKER = 4
+
+
+def will_confine(unconfined: bool) -> bool:
+    if not unconfined and (reason := why_no_confinement()):
+        raise UserError(
+            f"Student code cannot be confined here ({reason}). To run it anyway, with your own access to "
+            "files and the network, add --unconfined (for nbgrader's commands, set OFFBY_UNCONFINED=1)."
+        )
+    return not unconfined
+
+
+def submission_of(materials: Materials, student: str) -> Submission:
+    course = materials.course
+    return read_submission(
+        student, course.folder("submitted") / student / materials.name, course.settings.limits
+    )
+
+
+def plan_for(materials: Materials, sandbox: Sandbox, run_illustrations: bool = False) -> Plan:
+    key = None
+    if materials.is_lesson:
+        from offby_grader.authoring.loading import load_key  # brings in NumPy and pandas
+
+        key = load_key(materials.course.root, materials.name, secret_seed(materials.course.root))
+    return make_plan(materials, key, sandbox, run_illustrations)
+
+
+def out_of_date(db: Db, materials: Materials, retry_errors: bool = True) -> list[str]:
+    """The students whose work is new, or whose work, tests or limits have changed since it was graded."""
+    stored = fingerprints(db, materials.name)
+    autograded = materials.course.folder("autograded")
+
+    def is_current(student: str) -> bool:
+        fingerprint, status = stored.get(student, ("", ""))
+        if not status or (status == "error" and retry_errors):
+            return False
+        if status == "graded" and not (autograded / student / materials.name).is_dir():
+            return False
+        return fingerprint == submission_of(materials, student).fingerprint(materials.fingerprint)
+
+    return [student for student in materials.course.submitters(materials.name) if not is_current(student)]
+
+
+def require_graded(course: Course, db: Db, assignment: str) -> None:
+    """Keeps an out-of-date grade from reaching a student or an LMS."""
+    if stale := out_of_date(db, gather(course, db, assignment), retry_errors=False):
+        who = ", ".join(stale[:3]) + ", …" * (len(stale) > 3)
+        raise UserError(
+            f"{len(stale)} submission(s) of {assignment} are new, or they or the tests have changed, since the "
+            f"last grading ({who}). Run `offby grade {assignment}` first."
+        )
+
+
+def grade_students(
+    db: Db,
+    materials: Materials,
+    plan: Plan,
+    students: list[str],
+    workers: Workers,
+    on_result: Callable[[], None],
+) -> None:
+    packed = pack_plan(plan)
+    saver = Saver(materials.course, db, materials.name)
+    running: dict[Future[Result], tuple[str, str]] = {}
+    waiting: Iterator[str] = iter(students)
+    try:
+        while True:
+            for student in itertools.islice(waiting, JOBS_QUEUED_PER_WORKER * workers.size - len(running)):
+                submission = submission_of(materials, student)
+                future = workers.executor.submit(run_job, packed, submission)
+                running[future] = student, submission.fingerprint(materials.fingerprint)
+            if not running:
+                return
+            for future in wait(running, SECONDS_BETWEEN_COMMITS, FIRST_COMPLETED).done:
+                student, fingerprint = running.pop(future)
+                saver.add(_result_of(future, student), fingerprint)
+                on_result()
+            saver.commit_if_due()
+    except BrokenExecutor:
+        raise UserError(
+            "A grading process was killed. Earlier results are kept; run this again to finish."
+        ) from None
+    finally:
+        saver.commit()
+
+
+def _result_of(future: Future[Result], student: str) -> Result:
+    try:
+        return future.result()
+    except BrokenExecutor:
+        raise
+    except Exception as error:  # a cluster gave up on this job
+        return Result(student, "error", f"{type(error).__name__}: {error}")

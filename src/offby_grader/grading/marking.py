@@ -1,0 +1,125 @@
+"""Turns what happened in the sandbox into a mark for each scored cell."""
+
+import math
+import re
+
+from offby.verdict import Verdict
+from offby_grader.grading.repair import Placed
+from offby_grader.grading.schedule import definers
+from offby_grader.grading.template import SCORED, Slot, squeezed
+from offby_grader.notebooks import HIDDEN_MARK, TEST_PREFIX, grading_marks
+from offby_grader.result import Mark
+from offby_grader.sandbox.session import CellRun
+
+LONGEST_ANSWER = 20_000
+_NUMPY_SCALAR = re.compile(r"np\.\w+\((.*)\)|np\.(True|False)_")
+
+
+def mark_cells(
+    notebook: str, cells: list[Placed], runs: dict[Placed, CellRun], verdicts: dict[str, Verdict]
+) -> list[Mark]:
+    marks: list[Mark] = []
+    slots = {cell.slot.grade_id: cell for cell in cells if cell.slot}
+    recent: list[Placed] = []  # the answer cells that a plain test follows
+    tested = secrets_out = False
+    for index, cell in enumerate(cells):
+        if cell.role == "answer":
+            recent, tested = [cell] if tested else [*recent, cell], False
+        if cell.slot is None or cell.role not in SCORED:
+            continue
+        slot, tested = cell.slot, tested or cell.role != "task"
+        mark: Mark = {
+            "notebook": notebook,
+            "grade_id": slot.grade_id,
+            "name": slot.grade_id,
+            "kind": "test",
+            "score": None,
+            "answer": "",
+            "answer_ids": [slot.grade_id],
+            "verdict": None,
+            "message": "",
+        }
+        if cell.role == "check":
+            name = mark["name"] = slot.grade_id.removeprefix(TEST_PREFIX)
+            verdict = mark["verdict"] = verdicts[name]
+            answer = definers(cells, frozenset([name])) or [slots[name]]
+            _explain_failed_cell(verdict, runs.get(answer[-1]))
+            mark["kind"] = "function" if verdict["kind"] == "function" else "question"
+            mark["score"], mark["answer_ids"] = verdict["score"], [name]
+        elif cell.role == "test":
+            answer = recent
+            secrets_out = secrets_out or HIDDEN_MARK in cell.source or squeezed(cell.source) != slot.released
+            mark["score"], mark["message"] = _score_test(slot, runs.get(cell), secrets_out)
+            mark["answer_ids"] = [part.slot.grade_id for part in recent if part.slot]
+        elif cell.role == "task":
+            answer, mark["kind"] = _added_after(cells, index), "task"
+        else:
+            answer, mark["kind"] = _written_answer(cells, index, slot), "written"
+            mark["score"] = None if answer else 0.0
+        mark["answer"] = "\n\n".join(part.source for part in answer if part.by_student)[:LONGEST_ANSWER]
+        marks.append(mark)
+    return marks
+
+
+def _explain_failed_cell(verdict: Verdict, run: CellRun | None) -> None:
+    """An answer whose cell failed was attempted, even though it defined nothing."""
+    if (
+        verdict["state"] == "not_attempted"
+        and run
+        and run.error
+        and run.error["ename"] != "NotImplementedError"
+    ):
+        verdict["state"] = "failed"
+        verdict["notes"] = [
+            f"Its cell did not run to the end. {run.error['ename']}: {run.error['evalue']:.300}"
+        ]
+
+
+def _added_after(cells: list[Placed], index: int) -> list[Placed]:
+    end = next(
+        (i for i in range(index + 1, len(cells)) if cells[i].slot and cells[i].position >= 0), len(cells)
+    )
+    return [cell for cell in cells[index + 1 : end] if cell.slot is None]
+
+
+def _written_answer(cells: list[Placed], index: int, slot: Slot) -> list[Placed]:
+    """Only an answer that is nowhere to be found scores 0 unseen."""
+    cell_type = slot.cell["cell_type"]
+    near = [cell for cell in (cells[index], *_added_after(cells, index)) if cell.by_student]
+    if found := [cell for cell in near if cell.cell_type == cell_type or not slot.is_code]:
+        return found
+    if slot.is_code:
+        return definers(cells, slot.names)
+    return [
+        cell
+        for cell in cells
+        if cell.role in ("added", "prose") and cell.by_student and cell.cell_type != "code"
+    ]
+
+
+def _score_test(slot: Slot, run: CellRun | None, secrets_out: bool) -> tuple[float, str]:
+    """nbgrader's rule, except that a warning costs nothing and a result that plainly says "no" is no pass."""
+    points = float(grading_marks(slot.cell)["points"])
+    if run is None:
+        return 0.0, "The notebook was not handed in."
+    if run.stopped:
+        return 0.0, f"The test was stopped: {run.stopped}."
+    if error := run.error:
+        if secrets_out:  # once a hidden test has run, any message could quote it
+            return 0.0, "The test failed."
+        return 0.0, f"{error['ename']}: {error['evalue']:.300}".rstrip(": ")
+    if run.complained:
+        return 0.0, "The test reported a failure."
+    results = [
+        output["data"]["text/plain"] for output in run.outputs if output["output_type"] == "execute_result"
+    ]
+    text = _NUMPY_SCALAR.sub(lambda match: match[1] or match[2], results[0]) if results else ""
+    try:
+        value = 0.0 if text == "False" else float(text)
+    except ValueError:
+        return points, ""
+    score = 0.0 if math.isnan(value) else min(max(value, 0.0), points)
+    return (
+        score,
+        "" if score == points else "The test gave partial credit." if score else "The test gave no credit.",
+    )

@@ -1,0 +1,92 @@
+"""A notebook as the instructor released it: the mould that a submission is repaired to."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from offby.key import Key
+from offby_grader.code_names import names_in
+from offby_grader.notebooks import ILLUSTRATION_TAG, TEST_PREFIX, Cell, Notebook, grading_marks
+
+# "check" is a test that the judge decides; "test" is a plain nbgrader test cell, which is run.
+Role = Literal["prose", "given", "illustration", "locked", "answer", "manual", "check", "test", "task"]
+WRITTEN_BY_STUDENT = ("answer", "manual")
+OVERWRITTEN = ("locked", "check", "test", "task")
+SCORED = ("manual", "check", "test", "task")
+
+
+def squeezed(source: str) -> str:
+    """A source without the differences that editors make."""
+    return "\n".join(line.rstrip() for line in source.splitlines() if line.strip())
+
+
+@dataclass(frozen=True, eq=False)
+class Slot:
+    index: int
+    role: Role
+    cell: Cell  # with any hidden tests
+    released: str  # squeezed, as students got it
+
+    @property
+    def grade_id(self) -> str:
+        return str(grading_marks(self.cell).get("grade_id", ""))
+
+    @property
+    def is_code(self) -> bool:
+        return bool(self.cell["cell_type"] == "code")
+
+    @functools.cached_property
+    def names(self) -> frozenset[str]:
+        """What its code defines."""
+        return names_in(self.cell["source"]).binds if self.is_code else frozenset()
+
+    def is_untouched(self, source: str) -> bool:
+        return source == self.cell["source"] or squeezed(source) == self.released
+
+
+class Template:
+    def __init__(self, name: str, released: Notebook, recorded: Mapping[str, Cell], key: Key | None) -> None:
+        """`recorded` holds, by grade_id, the source and marks that replace those of a released cell."""
+        self.name = name
+        self.metadata: dict[str, Any] = released["metadata"]
+        self.exercises = key["exercises"] if key else {}
+        self.slots: list[Slot] = []
+        for index, cell in enumerate(released["cells"]):
+            marks, shown = grading_marks(cell), cell["source"]
+            if newer := recorded.get(marks.get("grade_id", "")):
+                metadata = {**cell["metadata"], "nbgrader": {**marks, **newer["marks"]}}
+                cell = {**cell, "source": newer["source"], "metadata": metadata}
+            role = self._role(cell)
+            self.slots.append(
+                Slot(index, role, cell, squeezed(cell["source"] if role in WRITTEN_BY_STUDENT else shown))
+            )
+        self.by_grade_id = {slot.grade_id: slot for slot in self.slots if slot.grade_id}
+        # Short ids are position numbers, which say nothing once a cell has been added.
+        self.by_cell_id = {slot.cell["id"]: slot for slot in self.slots if len(slot.cell.get("id", "")) > 2}
+        self.by_source: dict[str, list[Slot]] = {}
+        for slot in self.slots:
+            self.by_source.setdefault(slot.released, []).append(slot)
+
+    def _role(self, cell: Cell) -> Role:
+        marks = grading_marks(cell)
+        if marks.get("task"):
+            return "task"
+        if marks.get("solution"):
+            return "manual" if marks.get("grade") else "answer"
+        if marks.get("grade"):
+            grade_id = marks["grade_id"]
+            judged = grade_id.startswith(TEST_PREFIX) and grade_id.removeprefix(TEST_PREFIX) in self.exercises
+            return "check" if judged else "test"
+        if cell["cell_type"] == "code" and ILLUSTRATION_TAG in cell["metadata"].get("tags", []):
+            return "illustration"
+        if marks.get("locked"):
+            return "locked"
+        return "given" if cell["cell_type"] == "code" else "prose"
+
+
+def language_of(metadata: Any) -> str:
+    match metadata:
+        case {"kernelspec": {"language": str(language)}} | {"language_info": {"name": str(language)}}:
+            return "python" if "python" in language.lower() else language
+    return "python"

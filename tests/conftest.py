@@ -1,0 +1,88 @@
+import os
+import re
+import shutil
+
+import pytest
+from filelock import FileLock
+from support import REPO, offby, run
+
+SMALL_COURSE = ["02-mae", "05-r2", "08-capstone"]
+
+
+@pytest.fixture(scope="session")
+def made_once(tmp_path_factory):
+    """Makes a folder once for all test processes. Tests that change it take a copy."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def get(name, make):
+        with FileLock(shared / f"{name}.lock"):
+            if not (shared / f"{name}.done").exists():
+                shutil.rmtree(shared / name, ignore_errors=True)
+                make(shared / name)
+                (shared / f"{name}.done").touch()
+        return shared / name
+
+    return get
+
+
+@pytest.fixture(scope="session")
+def built_course(made_once):
+    """A built course of three lessons. Read only."""
+
+    def make(root):
+        for folder in ("course", "reference_impl"):
+            shutil.copytree(REPO / folder, root / folder, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copy(REPO / "nbgrader_config.py", root)
+        settings = root / "course" / "course.toml"
+        settings.write_text(
+            re.sub(r"(?s)lessons = \[.*?\]", f"lessons = {SMALL_COURSE}", settings.read_text())
+        )
+        offby("build", cwd=root)
+
+    return made_once("course", make)
+
+
+@pytest.fixture
+def course(built_course, tmp_path):
+    """The root of a fresh copy of the small course."""
+    return shutil.copytree(built_course, tmp_path / "course")
+
+
+@pytest.fixture(scope="session")
+def built_quickstart(made_once):
+    """The ordinary course that `nbgrader quickstart` makes, released. Read only."""
+
+    def make(root):
+        run("nbgrader", "quickstart", root.name, cwd=root.parent)
+        run("nbgrader", "generate_assignment", "ps1", cwd=root)
+
+    return made_once("quickstart", make)
+
+
+@pytest.fixture
+def quickstart(built_quickstart, tmp_path):
+    return shutil.copytree(built_quickstart, tmp_path / "quickstart")
+
+
+@pytest.fixture
+def page():
+    """A browser page. Tests that need one are skipped where there is no Chromium."""
+    chromium = shutil.which(os.environ.get("CHROMIUM", "chromium")) or shutil.which("chromium-browser")
+    if not chromium:
+        assert not os.environ.get("CI"), "CI must run the browser tests"
+        pytest.skip("Chromium is not on PATH, so this browser test did not run")
+    from playwright.sync_api import sync_playwright
+
+    quiet = [
+        "--disable-gpu",
+        "--disable-quic",
+        "--disable-background-networking",
+        "--disable-component-update",
+    ]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=[*quiet, "--disable-sync"])
+        opened = browser.new_page(viewport={"width": 1280, "height": 1000})
+        opened.set_default_timeout(60_000)
+        yield opened
+        browser.close()
