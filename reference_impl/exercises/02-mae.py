@@ -1,0 +1,241 @@
+"""Lesson 2: the mean absolute error."""
+
+import numpy as np
+
+from offby_grader.authoring.declare import Exercise, Mistake, Question, Wrong
+from offby_grader.authoring.inputs import noisy_rows
+from reference_impl import metrics
+from reference_impl.exercises.core.mae import MAE
+
+
+def share_within(y_true, y_pred, limit):
+    return float(np.mean(np.abs(metrics.residuals(y_true, y_pred)) <= limit))
+
+
+def rows_and_limits(rng):
+    """Whole numbers, so that a miss can equal the limit with no rounding error."""
+    for n in (7, 9, 11, 13, 17, 19, 23):
+        limit = int(rng.integers(2, 7))
+        errors = rng.permutation([limit, -limit - 2, limit + 1, -1, *rng.integers(-9, 10, n - 4)])
+        actual = rng.integers(20, 60, n).astype(float)
+        yield actual, actual - errors, limit
+
+
+def share_within_working(y_true, y_pred, limit):
+    sizes = np.abs(y_true - y_pred)
+    close = sizes <= limit
+    columns = {"size of miss": sizes, f"{limit:g} or less?": np.where(close, "yes", "no")}
+    return columns, [f"Share: {close.sum()} / {len(close)} = {close.mean():g}"]
+
+
+def guess_scores(y_true, guesses, metric=metrics.mae):
+    return np.array([metric(y_true, np.full(len(y_true), guess)) for guess in guesses])
+
+
+def best_constant(y_true, guesses):
+    return float(guesses[np.argmin(guess_scores(y_true, guesses))])
+
+
+def skewed_rows_and_guesses(rng):
+    """One guess lies just off the median, and one on the mean, which an outlier drags far away."""
+    for n, place, centre in [(5, 0, 10), (7, 5, 40), (9, 2, 200), (11, 3, 15), (7, 1, -30), (9, 4, 70)]:
+        actual, _ = noisy_rows(rng, n, centre=centre)
+        actual[actual.argmax()] += 12 * n
+        middle = np.median(actual)
+        others = rng.permutation([middle - 9, middle - 4, middle + 5, actual.mean(), middle + 25])
+        yield actual, np.insert(others, place, middle + rng.uniform(0.1, 0.3)).round(2)
+
+
+def best_constant_working(y_true, guesses):
+    columns = {"guess": guesses, "MAE": guess_scores(y_true, guesses)}
+    return columns, [f"The lowest MAE belongs to the guess {best_constant(y_true, guesses):g}."]
+
+
+EXERCISES = [
+    Question(
+        "mae_by_hand",
+        points=0.5,
+        answer=2.25,
+        tolerance=0.051,
+        why="The absolute errors are 2, 5, 0 and 2. They add up to 9, and 9 / 4 = 2.25 LPA.",
+        wrong={
+            0.25: Wrong("signs-kept", "That is the mean residual.", "Drop the signs before you add up."),
+            9: Wrong("total-not-mean", "That is the total of the misses.", "Share it among the rows."),
+            3: Wrong(
+                "perfect-row-left-out", "You divide by 3.", "A row with no error still counts as a row."
+            ),
+            8.25: Wrong("squared-not-absolute", "You square the errors.", "MAE only drops their signs."),
+        },
+        hints=["Make a table like the one for the five students, with a column of absolute errors."],
+    ),
+    MAE,
+    Exercise(
+        share_within,
+        points=1,
+        examples=[([6, 5, 8, 12, 9], [5, 7, 8, 9, 11], 2), ([4, 10, 7, 6], [9, 9, 7, 8], 1)],
+        inputs=rows_and_limits,
+        working=share_within_working,
+        hints=[
+            "Start as MAE does, with the size of each miss.",
+            "Ask of each size whether it is at most the limit. A miss that equals the limit counts.",
+            "Count the rows that pass, and divide by the number of rows. The mean of the Trues and Falses "
+            "does both at once.",
+        ],
+        explanation="The comparison gives True or False for each row. True counts as 1, so the mean of those "
+        "answers is the share of rows that are close enough.",
+        mistakes=[
+            Mistake(
+                "signed-miss-against-limit",
+                lambda y, p, limit: np.mean(y - p <= limit),
+                "You compare the signed residual with the limit.",
+                "Every negative residual then passes, however large the miss.",
+                "Compare the size of each miss.",
+            ),
+            Mistake(
+                "limit-itself-left-out",
+                lambda y, p, limit: np.mean(np.abs(y - p) < limit),
+                "You leave out misses that equal the limit.",
+                "The docstring says “limit or less”.",
+                "Check which comparison you use.",
+            ),
+            Mistake(
+                "share-outside",
+                lambda y, p, limit: np.mean(np.abs(y - p) > limit),
+                "You count the rows that are too far off.",
+                "The docstring asks for the ones that are close enough.",
+                "Turn the comparison round.",
+            ),
+            Mistake(
+                "count-not-share",
+                lambda y, p, limit: np.sum(np.abs(y - p) <= limit),
+                "You return the number of rows that pass.",
+                "A count cannot be compared between data sets of different sizes.",
+                "Turn it into a share of all the rows.",
+            ),
+        ],
+    ),
+    Exercise(
+        best_constant,
+        points=1,
+        examples=[([1, 2, 9], [0, 3, 5, 8]), ([4, 5, 6, 7, 28], [10, 2, 6.5])],
+        inputs=skewed_rows_and_guesses,
+        working=best_constant_working,
+        hints=[
+            "Each guess is a tiny model that predicts the same number for every row. How would you score one?",
+            "Loop over the guesses. Your mae needs as many predictions as there are rows, so repeat the guess.",
+            "Collect one MAE for each guess. Find the position of the lowest, and return the guess that "
+            "stands at that position.",
+        ],
+        explanation="This is model fitting in miniature: try each candidate, measure its loss, and keep the "
+        "one with the lowest. `np.argmin` gives the position of that loss, which is also the guess's position.",
+        mistakes=[
+            Mistake(
+                "score-not-guess",
+                lambda y, guesses: guess_scores(y, guesses).min(),
+                "You return the lowest MAE.",
+                "The docstring asks for the guess that earned it.",
+                "Keep track of which guess each score belongs to.",
+            ),
+            Mistake(
+                "position-not-guess",
+                lambda y, guesses: guess_scores(y, guesses).argmin(),
+                "You return the position of the best guess.",
+                "The position says where to look in the list, not what is there.",
+                "Use it to look the guess up.",
+            ),
+            Mistake(
+                "highest-loss-chosen",
+                lambda y, guesses: guesses[guess_scores(y, guesses).argmax()],
+                "You choose the guess with the highest MAE.",
+                "MAE measures error, so lower is better.",
+                "Check the direction of your comparison.",
+            ),
+            Mistake(
+                "guess-nearest-the-mean",
+                lambda y, guesses: guesses[guess_scores(y, guesses, metrics.mse).argmin()],
+                "You choose the guess that is nearest to the mean.",
+                "That happens when errors are squared, or when their signs cancel before you drop them.",
+                "Score each guess by the mean of its absolute errors.",
+            ),
+            Mistake(
+                "median-not-a-guess",
+                lambda y, guesses: np.median(y),
+                "You return the median itself.",
+                "It is the best of all constants, but it may not be among the guesses.",
+                "Score the guesses that you are given, and return one of them.",
+            ),
+        ],
+    ),
+    Question(
+        "mae_outlier_guess",
+        points=0.5,
+        answer="a",
+        why="The median is still 7, however large the top offer is. That one miss grows by 252 LPA, so the "
+        "MAE rises by 252 / 7 = 36.",
+        wrong={
+            "b": Wrong(
+                "mae-follows-mean",
+                "MAE does not favour the mean.",
+                "With the original offers, the mean was 10 and the lowest point of the curve lay elsewhere.",
+            ),
+            "c": Wrong(
+                "outlier-nudges-median",
+                "Distance has no pull on this guess.",
+                "What matters is how many values lie on each side of it.",
+            ),
+            "d": Wrong(
+                "mae-ignores-outliers",
+                "MAE does not ignore an outlier.",
+                "Every miss goes into the total at its full size.",
+            ),
+        },
+        hints=["Try it: in a new cell, call your best_constant and your mae with the changed offers."],
+    ),
+    Question(
+        "mae_corner",
+        points=0.5,
+        answer="c",
+        why="Reporting a score needs no slope. The corner matters only to a method that minimises MAE, and "
+        "there are methods that cope with it.",
+        wrong={
+            "a": Wrong(
+                "mae-cannot-be-minimised",
+                "MAE can be minimised.",
+                "You did it with a search, and median regression does it exactly.",
+            ),
+            "b": Wrong(
+                "corner-as-undefined",
+                "The absolute value of zero is simply zero.",
+                "It is the slope that is missing at the corner, not the value.",
+            ),
+            "d": Wrong(
+                "corner-averages-away",
+                "Averaging does not remove corners.",
+                "Each row brings one of its own. You can see the bends in the curve for the seven offers.",
+            ),
+        },
+        hints=["MAE has two jobs. Ask what each of them needs from the curve."],
+    ),
+    Question(
+        "mae_sentence",
+        points=0.5,
+        answer="b",
+        why="MAE is the average size of a miss, in the target's unit. It gives neither a direction nor a limit.",
+        wrong={
+            "a": Wrong(
+                "mae-as-limit",
+                "MAE is not the largest miss.",
+                "Misses of 0, 0, 0 and 16 minutes also give an MAE of 4.",
+            ),
+            "c": Wrong(
+                "mae-as-percent", "MAE is not a percentage.", "Nothing in it is divided by the target."
+            ),
+            "d": Wrong(
+                "mae-as-bias",
+                "MAE has no direction.",
+                "The signs were dropped, so the deliveries could be early, late, or some of each.",
+            ),
+        },
+        hints=["Go through the formula, and ask what each step keeps and what it throws away."],
+    ),
+]
