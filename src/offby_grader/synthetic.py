@@ -7,22 +7,39 @@ import re
 from offby.key import Key
 from offby_grader.notebooks import Notebook, grading_marks, new_cell
 
+_ID_PREFIX = "synthetic-"
 # What goes wrong, as (pattern, replacement, how common it is).
 _SLIPS = [
-    (r"\b(np\.)?abs\(", "(", 8),
-    (r"\bnp\.mean\(", "np.sum(", 4),
+    (r"\b(np\.)?abs\(", "(", 16),
+    (r"\bnp\.mean\(np\.abs\(", "np.abs(np.mean(", 5),
+    (r"return np\.mean\(", "return np.sum(", 5),
     (r"\bnp\.mean\(", "np.median(", 1),
-    (r"\bnp\.sum\(", "np.mean(", 3),
-    (r"\bnp\.sqrt\(", "(", 6),
-    (r" \*\* 2", " * 2", 2),
-    (r"return 1 - ", "return ", 6),
-    (r"n - k - 1", "n - k", 6),
-    (r"(y_true|actual) - (y_pred|predicted)", r"\2 - \1", 3),
-    (r"(?m)^    if .*:\n +raise ValueError\(.*\)\n", "", 3),
+    (r"\bnp\.sum\(", "np.mean(", 6),
+    (r"\bnp\.sqrt\(", "(", 10),
+    (r" ?\*\* ?2\b", " * 2", 2),
+    (r"return 1 - ", "return ", 12),
+    (r"ss_res / ss_tot", "ss_tot / ss_res", 3),
+    (r"ss_tot\(y_true\)\)", "ss_tot(y_pred))", 6),
+    (r"n - k - 1", "n - k", 10),
+    (r"return (y_true|actual) - (y_pred|predicted)", r"return \2 - \1", 8),
+    (r"\bnp\.argmin\(", "np.argmax(", 3),
+    (r"return \w+\[(np\.arg\w+\(\w+\))\]", r"return \1", 4),
+    (r" <= ", " < ", 4),
+    (r" > 0:", " >= 0:", 4),
+    (r"(?m)^    if .*:\n +raise ValueError\(.*\)\n", "", 4),
     (r"\.ravel\(\)", "", 2),
     (r", dtype=float", "", 1),
     (r"(?m)^    return (.*)$", r"    print(\1)", 1),
 ]
+_WRITTEN_ANSWER = "This is a synthetic student's written answer. It awaits a mark in Formgrader."
+
+
+def synthetic_id(number: int) -> str:
+    return f"{_ID_PREFIX}{number:02}"
+
+
+def is_synthetic(student: str) -> bool:
+    return student.startswith(_ID_PREFIX)
 
 
 def _with_a_slip(source: str, rng: random.Random) -> str:
@@ -42,12 +59,14 @@ def synthetic_notebook(
     for cell in notebook["cells"]:
         name = grading_marks(cell).get("grade_id", "")
         exercise = key["exercises"].get(name)
-        if exercise is None or skill == 0 or rng.random() < (1 - skill) / 6:
+        if exercise is None or skill == 0 or rng.random() < (1 - skill) / 8:
             continue
-        source = solutions[name]
-        if rng.random() > skill and exercise["kind"] == "function":
+        source, slipped = solutions[name], rng.random() > skill
+        if exercise["kind"] == "written":
+            source = _WRITTEN_ANSWER
+        elif slipped and exercise["kind"] == "function":
             source = _with_a_slip(source, rng)
-        elif rng.random() > skill and exercise["kind"] == "question":
+        elif slipped and exercise["kind"] == "question":
             wrong = [answer for answer, _ in exercise["marking"]["wrong"]] or [round(rng.uniform(0, 9), 1)]
             source = f"{name} = {rng.choice(wrong)!r}"
         cell["source"] = re.sub(r"(?m)^ *### (BEGIN|END) SOLUTION\n?", "", source).rstrip()

@@ -1,0 +1,54 @@
+"""One submission's page. It is made from the standing alone, which holds no hidden input, test or solution."""
+
+import itertools
+import math
+from datetime import timedelta
+
+from offby_grader.gradebook.lateness import days_charged
+from offby_grader.gradebook.standings import Item, Standing
+from offby_grader.reports.pages import counted, render
+from offby_grader.settings import LatePolicy
+from offby_grader.synthetic import is_synthetic
+
+
+def feedback_page(standing: Standing, policy: LatePolicy | None) -> bytes:
+    return render(
+        "feedback.html",
+        standing=standing,
+        synthetic=is_synthetic(standing.student),
+        answers=_by_answer(standing.items),
+        several_notebooks=len({item.mark["notebook"] for item in standing.items}) > 1,
+        awaiting=[item for item in standing.items if item.needs_review],
+        lateness=_lateness(standing, policy),
+    )
+
+
+def _by_answer(items: list[Item]) -> list[list[Item]]:
+    """Plain tests of one answer go together, so that its code is shown once."""
+
+    def answer_of(item: Item) -> tuple[str, list[str]]:
+        mark = item.mark
+        return mark["notebook"], mark["answer_ids"] or [mark["grade_id"]]
+
+    return [list(group) for _, group in itertools.groupby(items, answer_of)]
+
+
+def _lateness(standing: Standing, policy: LatePolicy | None) -> str:
+    if not standing.late:
+        return ""
+    late = f"This work counts as {_duration(standing.late)} late"
+    if not standing.penalty:
+        return f"{late}. Nothing was taken off for that."
+    if policy is None:
+        return f"{late}, and the course's late policy applies."
+    cap = f", up to {policy.cap_percent:g}%" * (policy.cap_percent < 100)
+    return (
+        f"{late}. Each day or part of a day costs {policy.percent_per_day:g}% of the points earned{cap}, "
+        f"and {counted(days_charged(standing.late), 'day')} began after the deadline."
+    )
+
+
+def _duration(span: timedelta) -> str:
+    hours, minutes = divmod(math.ceil(span / timedelta(minutes=1)), 60)
+    parts = zip((*divmod(hours, 24), minutes), ("day", "hour", "minute"), strict=True)
+    return " ".join(counted(number, unit) for number, unit in parts if number)
