@@ -13,9 +13,13 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from offby.examine import Call
 from offby.key import Outcome
-from offby.packing import MOST_CHARACTERS, call_signature, pack, plain, unpack
+from offby.packing import call_signature, pack, plain, same_call, unpack
+from offby.replies import MOST_CHARACTERS
 
 READY_MADE_MODULES = (
     "sklearn.metrics._regression",
@@ -94,16 +98,32 @@ def make_call(namespace: dict[str, Any], name: str, call: Call) -> Outcome:
         if call.get("watch_args"):
             outcome["changed"] = pack(args) != call["args"]
         if call.get("formula"):
-            # A right formula that takes only lists loses the marks for arrays, not those for the formula.
-            as_lists = "error" in outcome
-            if as_lists and "value" in (retry := attempt(function, unpack(call["args"], as_lists))):
-                outcome = retry
-            if borrowed := _ready_made_metric(function, call["args"], as_lists):
-                outcome["borrowed"] = borrowed
+            outcome = _formula_outcome(function, call["args"], outcome)
     return outcome
 
 
-def _ready_made_metric(function: Callable[..., Any], packed_args: list[Any], as_lists: bool) -> str | None:
+def _as_lists(packed: list[Any]) -> list[Any]:
+    return unpack(packed, arrays_as_lists=True)
+
+
+def _as_series(packed: list[Any]) -> list[Any]:
+    return [
+        pd.Series(arg) if isinstance(arg, np.ndarray) and arg.ndim == 1 else arg for arg in unpack(packed)
+    ]
+
+
+def _formula_outcome(function: Callable[..., Any], packed: list[Any], outcome: Outcome) -> Outcome:
+    """A formula that takes only lists, or only Series, loses the marks for arrays but not its own."""
+    arguments: Callable[[list[Any]], list[Any]] = unpack
+    for other in (_as_lists, _as_series):
+        if "error" in outcome and "value" in (retry := attempt(function, other(packed))):
+            outcome, arguments = retry, other
+    if borrowed := _ready_made_metric(function, arguments(packed)):
+        outcome["borrowed"] = borrowed
+    return outcome
+
+
+def _ready_made_metric(function: Callable[..., Any], args: list[Any]) -> str | None:
     """Repeats a call while watching for a library's metric, if such a library is loaded."""
     if not any(module in sys.modules for module in READY_MADE_MODULES):
         return None
@@ -114,7 +134,7 @@ def _ready_made_metric(function: Callable[..., Any], packed_args: list[Any], as_
         if event == "call" and module.startswith(READY_MADE_MODULES) and frame.f_code.co_name[0] not in "_<":
             entered.append(frame.f_code.co_name)
 
-    args, previous = unpack(packed_args, as_lists), sys.getprofile()
+    previous = sys.getprofile()
     sys.setprofile(watch)
     try:
         attempt(function, args)
@@ -138,8 +158,11 @@ def _stand_in(name: str, own: Callable[..., Any], table: dict[str, Outcome]) -> 
     def helper(*args: Any, **kwargs: Any) -> Any:
         try:
             given = inspect.signature(own).bind(*args, **kwargs).arguments
-            known = table[call_signature(name, list(given.values()))]
-        except (KeyError, TypeError, ValueError):
+            signature = call_signature(name, list(given.values()))
+            known = table.get(signature) or next(
+                table[entry] for entry in table if same_call(entry, signature)
+            )
+        except (StopIteration, TypeError, ValueError):
             return own(*args, **kwargs)
         if "error" in known:
             raise ValueError(f"{name} refuses this input")

@@ -4,15 +4,15 @@ import math
 import re
 from typing import Any
 
-from offby.errors import explain_error
+from offby.errors import CHANGES_INPUT, explain_error
 from offby.key import Case, Diagnosis, FunctionKey, Outcome, Trap, diagnosis
-from offby.patterns import PATTERNS, SECOND_SLIPS, Pattern, constant_gap
-from offby.values import is_number, numbers, row_count, same, same_outcome
-
-Answered = list[tuple[Case, Outcome]]
+from offby.matching import Answered, decimals_kept, follows, unexplained_errors
+from offby.patterns import PATTERNS, SECOND_SLIPS, fitted_patterns
+from offby.values import is_number, numbers, row_count
 
 _LIBRARY_NAMES = re.compile(
-    r"'(sklearn|statsmodels|torchmetrics|(root_)?mean_(absolute|squared)_error|median_absolute_error|r2_score)'"
+    r"'(sklearn|statsmodels|torchmetrics)\b"
+    r"|'((root_)?mean_(absolute|squared)_error|median_absolute_error|r2_score|eval_measures|meanabs)'"
 )
 READY_MADE = diagnosis(
     "ready-made-metric",
@@ -31,6 +31,18 @@ RUNAWAY = diagnosis(
     "Your function did not finish.",
     "It ran out of time or memory, or ended Python, before it returned anything.",
     "Look for a loop whose condition never changes, or a list that grows without end.",
+)
+_NOT_RAISED = diagnosis(
+    "reports-without-raising",
+    "On bad input you return, or only print a message, and raise nothing.",
+    "The code that called your function carries on as if all were well.",
+    "Use the raise statement with a ValueError.",
+)
+_WRONG_EXCEPTION = diagnosis(
+    "wrong-kind-of-exception",
+    "You notice the bad input, but the exception is not a ValueError.",
+    "Callers catch exceptions by their kind, and Python can be told to skip assert statements altogether.",
+    "Test the condition with an if, and raise a ValueError.",
 )
 _RETURNS = {
     "prints-instead-of-returning": (
@@ -59,9 +71,24 @@ _RETURNS = {
         "Read what the docstring says is returned, and leave out the step that adds or averages.",
     ),
     "returns-an-object": (
-        "You return something that is not a result yet, such as a function or a generator.",
-        "A method without its brackets is never run, and a generator holds no values until it is used.",
-        "Check the return line for missing () after a method, or round brackets where a list needs square ones.",
+        "You return the wrong kind of object, such as a function, a generator or a set.",
+        "A method without its brackets is never run, a generator holds no values yet, and a set has no order.",
+        "Check the return line for missing () after a method. A list needs square brackets.",
+    ),
+    "wrong-shape": (
+        "Your result does not have the shape that is asked for.",
+        "It holds too many values or too few, or they are wrapped in a further collection.",
+        "Read what the docstring says is returned.",
+    ),
+    "returns-nan": (
+        "Your result is always NaN, which stands for “not a number”.",
+        "It comes from the root or logarithm of a negative number, 0 divided by 0, or the mean of nothing.",
+        "Print the result of each step to find the first that gives NaN.",
+    ),
+    "returns-true-or-false": (
+        "You return True or False, not a number.",
+        "A comparison says only whether two values are equal, or which is larger.",
+        "Look for a comparison where the formula has a subtraction.",
     ),
     "ignores-its-inputs": (
         "Your function returns the same thing whatever it is given.",
@@ -82,31 +109,32 @@ def borrowed_metric(exercise: FunctionKey, answered: Answered) -> Diagnosis | No
 
 def rounded_to(answered: Answered) -> int | None:
     """The number of decimals to which the replies round the right values, if that is what they do."""
-    pairs = [(reply.get("value"), case["expect"].get("value")) for case, reply in answered]
-    if not all(same(actual, right, 1e-4, 0.5001) for actual, right in pairs):
-        return None
-    flat = [pair for actual, right in pairs for pair in zip(numbers(actual), numbers(right), strict=True)]
-    if not all(math.isfinite(a) for a, _ in flat) or all(same(a, r, 1e-11, 1e-15) for a, r in flat):
-        return None
-    for digits in range(11):
-        half = 0.5001 * 10.0**-digits
-        if all(same(a, round(a, digits), 1e-15, 0) and abs(a - r) <= half + abs(r) * 1e-11 for a, r in flat):
-            return digits
-    return None
+    return decimals_kept(answered, [case["expect"] for case, _ in answered])
 
 
 def diagnose_formula(exercise: FunctionKey, answered: Answered, failures: Answered) -> Diagnosis | None:
-    replies = [reply for _, reply in answered]
-    if any("stopped" in reply for reply in replies):
+    if any("stopped" in reply for _, reply in answered):
         return RUNAWAY
-    for known in exercise["mistakes"]:
-        if _fits(answered, known["outcomes"]):
-            return known["diagnosis"]
-    if all("error" in reply for _, reply in failures):
-        return _explain(failures)
-    if any("error" in reply for reply in replies):
-        return None
-    return _wrong_kind(answered) or _general_pattern(exercise, answered)
+    fits = [
+        (errors, known["diagnosis"])
+        for known in exercise["mistakes"]
+        if (errors := unexplained_errors(answered, known["outcomes"])) is not None
+    ]
+    if fits:
+        return min(fits, key=lambda fit: fit[0])[1]
+    returned = [(case, reply) for case, reply in answered if "value" in reply]
+    if all("error" in reply for _, reply in failures) or 2 * len(returned) < len(answered):
+        return _explain([(case, reply) for case, reply in failures if "error" in reply])
+    return (
+        _wrong_kind(returned)
+        or _one_slip(answered)
+        or _two_slips(exercise, answered)
+        or _own_number(returned)
+    )
+
+
+def writes_to_input(reply: Outcome) -> bool:
+    return "error" in reply and explain_error(reply["error"], reply.get("message", "")) == CHANGES_INPUT
 
 
 def diagnose_trap(trap: Trap, case: Case, reply: Outcome) -> Diagnosis | None:
@@ -115,6 +143,13 @@ def diagnose_trap(trap: Trap, case: Case, reply: Outcome) -> Diagnosis | None:
         return RUNAWAY
     if trap["rule"] == "unchanged":
         return known.get("value")
+    if writes_to_input(reply):
+        return CHANGES_INPUT
+    if "error" in case["expect"]:
+        if reply.get("error") in ("AssertionError", "Exception", "RuntimeError"):
+            return _WRONG_EXCEPTION
+        if "value" in reply and (reply["value"] is None or _is_text_or_object(reply["value"])):
+            return _NOT_RAISED
     if "error" in reply:
         return known.get(reply["error"]) or known.get("error") or _explain([(case, reply)])
     has_nan = any(math.isnan(number) for number in numbers(reply["value"]))
@@ -124,22 +159,15 @@ def diagnose_trap(trap: Trap, case: Case, reply: Outcome) -> Diagnosis | None:
 def _explain(failures: Answered) -> Diagnosis | None:
     """Explanations are fixed texts, so an error raised on a hidden input cannot carry that input out."""
     explanations = [explain_error(reply["error"], reply.get("message", "")) for _, reply in failures]
-    return explanations[0] if all(other == explanations[0] for other in explanations) else None
+    return explanations[0] if explanations.count(explanations[0]) == len(explanations) else None
 
 
-def is_wild(outcome: Outcome, case: Case) -> bool:
-    """Whether this looks like a division by zero, or by a rounding error, whose digits mean nothing."""
-    value, right = outcome.get("value"), case["expect"].get("value")
-    if not isinstance(value, float) or not isinstance(right, float):
-        return outcome.get("error") == "ZeroDivisionError"
-    return not abs(value) < 1e9 * max(1, abs(right))
+def _is_text_or_object(value: object) -> bool:
+    return isinstance(value, str) or (isinstance(value, dict) and "$" in value)
 
 
-def _fits(answered: Answered, outcomes: list[Outcome]) -> bool:
-    return all(
-        same_outcome(reply, outcome) or (is_wild(reply, case) and is_wild(outcome, case))
-        for (case, reply), outcome in zip(answered, outcomes, strict=True)
-    )
+def _same_length(value: object, right: Any) -> bool:
+    return isinstance(value, list) and len(value) == len(right)
 
 
 def _wrong_kind(answered: Answered) -> Diagnosis | None:
@@ -157,6 +185,12 @@ def _wrong_kind(answered: Answered) -> Diagnosis | None:
         name = "returns-many-values"
     elif all(map(is_number, values)) and all(isinstance(right, list | dict) for right in rights):
         name = "returns-one-value"
+    elif wants_number and all(isinstance(value, bool) for value in values):
+        name = "returns-true-or-false"
+    elif all(isinstance(value, float) and math.isnan(value) for value in values):
+        name = "returns-nan"
+    elif all(isinstance(right, list) for right in rights) and not any(map(_same_length, values, rights)):
+        name = "wrong-shape"
     elif all(value == values[0] for value in values) and len(list(numbers(rights))) > 2:
         name = "ignores-its-inputs"
     else:
@@ -164,35 +198,31 @@ def _wrong_kind(answered: Answered) -> Diagnosis | None:
     return diagnosis(name, *_RETURNS[name])
 
 
-def _general_pattern(exercise: FunctionKey, answered: Answered) -> Diagnosis | None:
+def _one_slip(answered: Answered) -> Diagnosis | None:
     rights = [case["expect"] for case, _ in answered]
     if rounded_to(answered) is not None:
         return ROUNDED
-    for pattern in PATTERNS:
-        if _follows(answered, rights, pattern):
-            return pattern.diagnosis
+    return next((pattern.diagnosis for pattern in PATTERNS if follows(answered, rights, pattern)), None)
+
+
+def _two_slips(exercise: FunctionKey, answered: Answered) -> Diagnosis | None:
+    """A known mistake with a general slip on top."""
     for known in exercise["mistakes"]:
-        first = known["diagnosis"]
-        for pattern in SECOND_SLIPS:
-            if _follows(answered, known["outcomes"], pattern):
-                what = f"{first['what']} There is a second slip too: {pattern.as_second_slip}"
-                return {**first, "what": what}
-    return constant_gap([(reply["value"], case["expect"].get("value")) for case, reply in answered])
+        first, outcomes = known["diagnosis"], known["outcomes"]
+        second = next((p.as_second_slip for p in SECOND_SLIPS if follows(answered, outcomes, p)), None)
+        if not second and decimals_kept(answered, outcomes):
+            second = "you round the result."
+        if second:
+            return {**first, "why": f"{first['why']} Your results also show a second slip: {second}"}
+    return None
 
 
-def _follows(answered: Answered, outcomes: list[Outcome], pattern: Pattern) -> bool:
-    def apply(value: Any, n: int | None) -> Any:
-        return [apply(item, n) for item in value] if isinstance(value, list) else pattern.change(value, n)
-
-    informative = 0
-    for (case, reply), outcome in zip(answered, outcomes, strict=True):
-        try:
-            changed = apply(outcome["value"], row_count(case["args"]))
-        except (ArithmeticError, ValueError):
-            continue  # undefined here, as for the root of a negative number
-        except (KeyError, TypeError):
-            return False
-        if not same(reply["value"], changed):
-            return False
-        informative += any(number != 0 and math.isfinite(number) for number in numbers(changed))
-    return informative >= 3
+def _own_number(returned: Answered) -> Diagnosis | None:
+    """A factor, an offset or a row count that the student has fixed."""
+    rights = [case["expect"] for case, _ in returned]
+    for case, reply in returned:
+        actual, right = reply["value"], case["expect"].get("value")
+        if is_number(actual) and is_number(right) and actual and right:
+            patterns = fitted_patterns(actual, right, row_count(case["args"]))
+            return next((p.diagnosis for p in patterns if follows(returned, rights, p)), None)
+    return None

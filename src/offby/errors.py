@@ -4,8 +4,15 @@ import re
 
 from offby.key import Diagnosis, diagnosis
 
+CHANGES_INPUT = diagnosis(
+    "changes-its-input",
+    "You change the caller's data.",
+    "Operators such as -= write into the original, so every later calculation uses the altered values.",
+    "Store each result in a new variable.",
+)
 # Tried in order against "ExceptionClass: message".
 _EXPLANATIONS: list[tuple[str, Diagnosis]] = [
+    (r"ValueError.*read-only", CHANGES_INPUT),  # pandas protects the array inside a Series
     (
         r"TypeError.*(bitwise_xor|for \^)",
         diagnosis(
@@ -25,7 +32,26 @@ _EXPLANATIONS: list[tuple[str, Diagnosis]] = [
         ),
     ),
     (
-        r"TypeError.*(positional argument|required argument)",
+        r"TypeError.*(list indices must be|cannot be interpreted as an integer)",
+        diagnosis(
+            "value-used-as-position",
+            "You use a decimal or a whole array where Python needs a whole number.",
+            "range() and square brackets take counts and positions, and so does the second argument of NumPy's "
+            "mean and sum.",
+            "Check whether your loop runs over positions or over values, and look for a comma in place of a minus.",
+        ),
+    ),
+    (
+        r"TypeError.*'(generator|map|zip)'",
+        diagnosis(
+            "generator-for-list",
+            "You calculate with a generator, a map or a zip.",
+            "These hand out values one at a time. They have no length, and NumPy does not look inside them.",
+            "Collect the values in a list first: square brackets in place of round ones.",
+        ),
+    ),
+    (
+        r"TypeError.*(positional argument|required argument|exactly one argument)",
         diagnosis(
             "wrong-number-of-arguments",
             "A function is called with more or fewer values than it takes.",
@@ -70,7 +96,7 @@ _EXPLANATIONS: list[tuple[str, Diagnosis]] = [
         ),
     ),
     (
-        r"TypeError.*'(builtin_function_or_method|method|function)'",
+        r"TypeError.*'(builtin_function_or_method|method|function|numpy.*(ufunc|Dispatcher))'",
         diagnosis(
             "function-not-called",
             "You calculate with a function itself, not with its result.",
@@ -112,6 +138,24 @@ _EXPLANATIONS: list[tuple[str, Diagnosis]] = [
             "You unpack a different number of values than there are.",
             "Two names on the left of a for or = need exactly two values on the right.",
             "To walk through two inputs side by side, look up zip.",
+        ),
+    ),
+    (
+        r"ValueError",
+        diagnosis(
+            "refuses-valid-input",
+            "Your function raises a ValueError for an input that is fine.",
+            "If that is your own check, it is too strict, or the wrong way round, or it tests the wrong value.",
+            "Try each condition on this input by hand, and check that the parameters are in the stub's order.",
+        ),
+    ),
+    (
+        r"AssertionError",
+        diagnosis(
+            "assertion-fails",
+            "One of your assert statements fails for an input that is fine.",
+            "An assert states what must be true, which is the opposite of the test before a raise.",
+            "Try each condition on this input by hand.",
         ),
     ),
     (

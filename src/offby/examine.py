@@ -6,6 +6,7 @@ from typing import Any, NotRequired, Protocol, TypedDict
 from offby.judge import judge, passes, trap_of
 from offby.key import Case, ExerciseKey, FunctionKey, Outcome
 from offby.questions import judge_question
+from offby.replies import bounded
 from offby.verdict import Verdict, new_verdict
 
 
@@ -58,7 +59,7 @@ class _Sitting:
                 replies[i] = runaway
         chosen = [i for i in chosen if i not in replies]
         calls = [self._call(cases[i], helpers) for i in chosen]
-        replies.update(zip(chosen, self.work.call(self.exercise["name"], calls), strict=True))
+        replies.update(zip(chosen, map(bounded, self.work.call(self.exercise["name"], calls)), strict=True))
 
     def _call(self, case: Case, helpers: list[str]) -> Call:
         call: Call = {"args": case["args"], "behaviour": case["behaviour"]}
@@ -96,7 +97,7 @@ def examine(exercises: Iterable[ExerciseKey], work: Work) -> dict[str, Verdict]:
             continue
         name = exercise["name"]
         names.append(name)
-        found = work.look_up(name)
+        found = bounded(work.look_up(name))
         if found.get("error") == "NotImplementedError":
             verdicts[name] = new_verdict(exercise, "not_attempted")
         elif exercise["kind"] == "question":

@@ -1,12 +1,22 @@
 """The one judge: a key and a function's replies in, a verdict out. Pure, with no I/O."""
 
-from offby.diagnose import ROUNDED, borrowed_metric, diagnose_formula, diagnose_trap, rounded_to
+from collections.abc import Iterator
+
+from offby.diagnose import (
+    ROUNDED,
+    borrowed_metric,
+    diagnose_formula,
+    diagnose_trap,
+    rounded_to,
+    writes_to_input,
+)
 from offby.key import Behaviour, Case, Diagnosis, FunctionKey, Outcome, Trap
+from offby.matching import Answered
+from offby.replies import bounded
 from offby.values import EXACT, same, same_outcome, show, show_outcome
 from offby.verdict import Example, Finding, Verdict, new_verdict
 
 WRONG_FORMULA_SHARE = 0.2
-Answered = list[tuple[Case, Outcome]]
 
 
 def trap_of(exercise: FunctionKey, case: Case) -> Trap:
@@ -33,31 +43,16 @@ def passes(exercise: FunctionKey, case: Case, reply: Outcome) -> bool:
 def judge(exercise: FunctionKey, replies: list[Outcome]) -> Verdict:
     groups: list[Answered] = [[] for _ in exercise["behaviours"]]
     for case, reply in zip(exercise["cases"], replies, strict=True):
-        groups[case["behaviour"]].append((case, reply))
+        groups[case["behaviour"]].append((case, bounded(reply)))
     if all(reply.get("error") == "NotImplementedError" for _, reply in groups[0]):
         note = "It still reaches the line `raise NotImplementedError()`. Replace that line with your code."
         return new_verdict(exercise, "not_attempted", note)
 
     verdict = new_verdict(exercise, "failed")
-    # Rounding a right result is charged to the behaviour that asks for precision, where there is one.
-    rounds = (rounded_to(groups[0]) or 0) > 0 and any(
-        _rule(exercise, c) == "exact" for c in exercise["cases"]
-    )
-    formula = _judge_formula(exercise, groups[0], rounds)
-    computes = all(reply.get("value") is not None for _, reply in groups[0]) and not borrowed_metric(
-        exercise, groups[0]
-    )
-    findings = [formula]
-    for behaviour, answered in zip(exercise["behaviours"][1:], groups[1:], strict=True):
-        only_refusals = all("error" in case["expect"] for case, _ in answered)
-        if formula["state"] == "passed" or (only_refusals and computes):
-            findings.append(_judge_handling(exercise, behaviour, answered, rounds))
-        else:
-            findings.append({**_passed(behaviour), "state": "waiting", "score": 0.0})
-
+    findings = _findings(exercise, groups)
     failed = [finding for finding in findings if finding["state"] == "failed"]
     score = sum(finding["score"] for finding in findings)
-    if formula["state"] == "failed":
+    if findings[0]["state"] == "failed":
         score = min(score, WRONG_FORMULA_SHARE * exercise["points"])
     verdict["behaviours"] = findings
     verdict["state"] = "failed" if failed else "passed"
@@ -68,23 +63,56 @@ def judge(exercise: FunctionKey, replies: list[Outcome]) -> Verdict:
     return verdict
 
 
-def _judge_formula(exercise: FunctionKey, answered: Answered, rounds: bool) -> Finding:
-    behaviour = exercise["behaviours"][0]
-    failures = [(case, reply) for case, reply in answered if not passes(exercise, case, reply)]
-    if mistake := borrowed_metric(exercise, answered):
-        return {**_passed(behaviour), "state": "failed", "score": 0.0, "mistake": mistake}
-    if not failures or rounds:
-        return _passed(behaviour)
-    return _failed(exercise, behaviour, failures, diagnose_formula(exercise, answered, failures))
+def _findings(exercise: FunctionKey, groups: list[Answered]) -> list[Finding]:
+    formula, *handling = exercise["behaviours"]
+    if borrowed := borrowed_metric(exercise, groups[0]):
+        return [_failed(exercise, formula, [], borrowed), *map(_waiting, handling)]
+    # Rounding a right result is charged to the behaviour that asks for precision, where there is one.
+    rounds = bool(rounded_to(groups[0])) and any(_rule(exercise, c) == "exact" for c in exercise["cases"])
+    if not rounds and (failures := _failures(exercise, groups[0])):
+        mistake = diagnose_formula(exercise, groups[0], failures)
+        return [_failed(exercise, formula, failures, mistake), *_under_wrong_formula(exercise, groups)]
+    return [_passed(formula), *_under_right_formula(exercise, groups, rounds)]
 
 
-def _judge_handling(exercise: FunctionKey, behaviour: Behaviour, answered: Answered, rounds: bool) -> Finding:
-    failures = [
-        (case, reply)
-        for case, reply in answered
-        if not passes(exercise, case, reply)
-        and not (rounds and _rule(exercise, case) != "exact" and rounded_to([(case, reply)]) is not None)
-    ]
+def _under_wrong_formula(exercise: FunctionKey, groups: list[Answered]) -> Iterator[Finding]:
+    """Refusing bad input still earns its marks, unless good input is refused as well."""
+    computes = 2 * sum(reply.get("value") is not None for _, reply in groups[0]) > len(groups[0])
+    for behaviour, answered in zip(exercise["behaviours"][1:], groups[1:], strict=True):
+        refusals = [(case, reply) for case, reply in answered if "error" in case["expect"]]
+        if refusals and computes:
+            yield _judge_handling(exercise, behaviour, _failures(exercise, refusals), rounds=False)
+        else:
+            yield _waiting(behaviour)
+
+
+def _under_right_formula(exercise: FunctionKey, groups: list[Answered], rounds: bool) -> Iterator[Finding]:
+    """A slip that shows under several behaviours costs only one of them."""
+    changes = any(_rule(exercise, c) == "unchanged" and r.get("changed") for g in groups for c, r in g)
+    complaints: set[str] = set()
+
+    def charged_elsewhere(case: Case, reply: Outcome) -> bool:
+        if rounds and _rule(exercise, case) != "exact" and rounded_to([(case, reply)]) is not None:
+            return True
+        return _complaint(reply) in complaints or (changes and writes_to_input(reply))
+
+    for behaviour, answered in zip(exercise["behaviours"][1:], groups[1:], strict=True):
+        failures = [failure for failure in _failures(exercise, answered) if not charged_elsewhere(*failure)]
+        complaints |= {_complaint(reply) for _, reply in failures} - {""}
+        yield _judge_handling(exercise, behaviour, failures, rounds)
+
+
+def _failures(exercise: FunctionKey, answered: Answered) -> Answered:
+    return [(case, reply) for case, reply in answered if not passes(exercise, case, reply)]
+
+
+def _complaint(reply: Outcome) -> str:
+    """The error, if it is about the kind of container that an input came in."""
+    text = f"{reply.get('error')}: {reply.get('message')}"
+    return text if text.startswith("AttributeError") or "truth value" in text else ""
+
+
+def _judge_handling(exercise: FunctionKey, behaviour: Behaviour, failures: Answered, rounds: bool) -> Finding:
     if not failures:
         return _passed(behaviour)
     # Traps are ordered, each adding one difficulty, so only the first to fail has a known cause.
@@ -107,12 +135,17 @@ def _passed(behaviour: Behaviour) -> Finding:
     }
 
 
+def _waiting(behaviour: Behaviour) -> Finding:
+    return {**_passed(behaviour), "state": "waiting", "score": 0.0}
+
+
 def _failed(
     exercise: FunctionKey, behaviour: Behaviour, failures: Answered, mistake: Diagnosis | None
 ) -> Finding:
     finding: Finding = {**_passed(behaviour), "state": "failed", "score": 0.0, "mistake": mistake}
     if quotable := [(case, reply) for case, reply in failures if case["shown"]]:
-        case, reply = min(quotable, key=lambda failure: len(str(failure[0]["args"])))
+        # The worked examples come first. A wrong value says more than a refusal.
+        case, reply = min(quotable, key=lambda failure: "error" in failure[1])
         finding["example"] = _example(exercise, case, reply, worked=mistake is None)
     return finding
 
@@ -126,7 +159,7 @@ def _example(exercise: FunctionKey, case: Case, reply: Outcome, worked: bool) ->
     elif rule == "right-or-error":
         expected += ", or a ValueError"
     return {
-        "call": f"{exercise['name']}({', '.join(show(arg, 12) for arg in case['args'])})",
+        "call": f"{exercise['name']}({', '.join(show(arg, 13) for arg in case['args'])})",
         "expected": expected,
         "actual": actual,
         "working": case.get("working") if worked else None,

@@ -1,5 +1,6 @@
 """Between live Python objects and plain data."""
 
+import math
 import numbers
 from collections.abc import Mapping
 from decimal import Decimal
@@ -8,7 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-MOST_ITEMS, MOST_CHARACTERS, DEEPEST = 5000, 300, 4
+from offby.replies import DEEPEST, MOST_CHARACTERS, MOST_ITEMS
+
+# Short decimals often lie exactly between two roundings, where the last bit would decide. This moves them off.
+OFF_TIES = 1 + 3.1e-11
 
 
 def pack(value: Any) -> Any:
@@ -68,5 +72,16 @@ def call_signature(name: str, args: list[Any]) -> str:
     parts = [name]
     for arg in args:
         flat = np.asarray(arg, dtype=float).ravel()
-        parts.append(f"{flat.size}:{np.sum(flat * np.sqrt(np.arange(2, flat.size + 2))):.9g}")
+        first = flat[0] if flat.size else 0.0
+        # Measuring from the first value tells apart large values that lie close together.
+        shape = np.sum((flat - first) * np.sqrt(np.arange(flat.size) + math.pi))
+        parts += [str(flat.size), *(f"{number * OFF_TIES:.9g}" for number in (first, shape))]
     return " ".join(parts)
+
+
+def same_call(first: str, second: str) -> bool:
+    """Whether two signatures differ by no more than rounding."""
+    (name, *ours), (other, *theirs) = first.split(), second.split()
+    return (name, len(ours)) == (other, len(theirs)) and all(
+        a == b or math.isclose(float(a), float(b), rel_tol=1e-7) for a, b in zip(ours, theirs, strict=True)
+    )

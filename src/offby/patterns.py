@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from offby.key import Diagnosis, diagnosis
-from offby.values import is_number, same
 
 
 class Pattern(NamedTuple):
@@ -40,6 +39,7 @@ PATTERNS = [
         "the right size, but never negative",
         "Here the sign is part of the answer.",
         "Look for an absolute value that does not belong.",
+        "you drop the sign of the result.",
     ),
     _pattern(
         "clipped-at-zero",
@@ -47,6 +47,7 @@ PATTERNS = [
         "0 whenever the right one is negative",
         "A negative result is real information, and 0 hides it.",
         "Return what the formula gives, whatever its sign.",
+        "negative results become 0.",
     ),
     _pattern(
         "n-times-too-large",
@@ -54,7 +55,7 @@ PATTERNS = [
         "too large by a factor of n, the number of rows",
         "A total grows with the number of rows; an average does not.",
         "Look for a sum that should be a mean.",
-        "you add the rows up without dividing by their number.",
+        "the result is n times as large, as when a total is never divided by the number of rows.",
     ),
     _pattern(
         "n-times-too-small",
@@ -62,7 +63,23 @@ PATTERNS = [
         "too small by a factor of n, the number of rows",
         "There is one division by n too many. A mean has already divided by n.",
         "Look for a mean that should be a sum, or a mean that you divide again.",
-        "you divide by the number of rows once too often.",
+        "the result is also divided by n.",
+    ),
+    _pattern(
+        "root-n-times-too-large",
+        lambda x, n: x * math.sqrt(n),
+        "too large by a factor of √n, where n is the number of rows",
+        "A total under a square root has not been divided by n, or the divisor has a root that it should not.",
+        "Check what you divide by, and what each square root covers.",
+        "the result is √n times as large, as when a total under a root is never divided by n.",
+    ),
+    _pattern(
+        "root-n-times-too-small",
+        lambda x, n: x / math.sqrt(n),
+        "too small by a factor of √n, where n is the number of rows",
+        "There is a division by the root of n that the formula does not have.",
+        "Check what you divide by, and what each square root covers.",
+        "the result is also divided by √n.",
     ),
     _pattern(
         "divides-by-n-minus-1",
@@ -85,6 +102,13 @@ PATTERNS = [
         "too small by a factor of n − 1",
         "That is the divisor of a sample variance, and this formula does not have it.",
         "Look for a variance, or a division, that does not belong.",
+    ),
+    _pattern(
+        "n-minus-2-times-too-small",
+        lambda x, n: x / (n - 2),
+        "too small by a factor of n − 2",
+        "Regression tables divide by that to estimate a variance. This formula does not.",
+        "Look for a division that does not belong.",
     ),
     _pattern(
         "n-minus-1-times-too-large",
@@ -136,7 +160,7 @@ PATTERNS = [
         "the square of the right one",
         "A square root is missing, or there is one squaring too many.",
         "Follow the units through your steps, and compare them with the units that the result should have.",
-        "the result is squared, or a square root is missing.",
+        "the result is the square of what that would give.",
     ),
     _pattern(
         "square-rooted",
@@ -144,7 +168,7 @@ PATTERNS = [
         "the square root of the right one",
         "There is one square root too many.",
         "Follow the units through your steps, and compare them with the units that the result should have.",
-        "you take a square root at the end.",
+        "the result is the square root of what that would give.",
     ),
     _pattern(
         "one-minus",
@@ -172,23 +196,33 @@ PATTERNS = [
 SECOND_SLIPS = [pattern for pattern in PATTERNS if pattern.as_second_slip]
 
 
-def constant_gap(pairs: list[tuple[Any, Any]]) -> Diagnosis | None:
-    """Recognises results that are always the same amount, or the same factor, away from the right ones."""
-    if len(pairs) < 4 or not all(is_number(x) and math.isfinite(x) for pair in pairs for x in pair):
-        return None
-    actual, right = min((pair for pair in pairs if pair[1]), key=lambda pair: abs(pair[1]), default=(0, 1))
-    if actual and all(same(a, r * actual / right) for a, r in pairs):
-        return diagnosis(
-            "constant-factor",
-            "Your result is always the right one times the same number.",
-            "There is a multiplication or division that the formula does not have.",
-            "Look for a fixed number in your code.",
-        )
-    if all(same(a, r + actual - right) for a, r in pairs):
-        return diagnosis(
-            "constant-offset",
-            "Your result is always the same amount away from the right one.",
-            "Something is added or subtracted that the formula does not have.",
-            "Look for a fixed number in your code, or a bracket that closes too early.",
-        )
-    return None
+_FIXED_NUMBER = "Look for a fixed number in your code"
+_FIXED_COUNT = diagnosis(
+    "fixed-row-count",
+    "You divide by a fixed number in place of the number of rows.",
+    "That is right for data of one size only. It may be typed in, or come from a variable in the notebook.",
+    "Count the rows of the function's own input.",
+)
+_CONSTANT_FACTOR = diagnosis(
+    "constant-factor",
+    "Your result is always the right one times the same number.",
+    "There is a multiplication or division that the formula does not have.",
+    f"{_FIXED_NUMBER}.",
+)
+_CONSTANT_OFFSET = diagnosis(
+    "constant-offset",
+    "Your result is always the same amount away from the right one.",
+    "Something is added or subtracted that the formula does not have.",
+    f"{_FIXED_NUMBER}, or a bracket that closes too early.",
+)
+
+
+def fitted_patterns(actual: float, right: float, rows: int | None) -> list[Pattern]:
+    """Slips with a number of the student's own in them, which one wrong result is enough to work out."""
+    factor, offset, rows = actual / right, actual - right, rows or 1
+    return [
+        Pattern(lambda x, n: x * factor, _CONSTANT_FACTOR, None),
+        Pattern(lambda x, n: x + offset, _CONSTANT_OFFSET, None),
+        Pattern(lambda x, n: x * factor * n / rows, _FIXED_COUNT, None),
+        Pattern(lambda x, n: x * factor * math.sqrt(n / rows), _FIXED_COUNT, None),
+    ]

@@ -72,7 +72,7 @@ def show(value: Any, digits: int = 6) -> str:
     if isinstance(value, float):
         if not math.isfinite(value):
             return {"inf": "np.inf", "-inf": "-np.inf", "nan": "np.nan"}[str(value)]
-        return f"{value + 0.0:.{12 if 1e5 <= abs(value) < 1e12 else digits}g}"
+        return f"{value + 0.0:.{max(9, digits) if 1e5 <= abs(value) < 1e12 else digits}g}"
     if isinstance(value, list):
         items = [show(item, digits) for item in value[:MOST_SHOWN]]
         return "[" + ", ".join(items + ["…"] * (len(value) > MOST_SHOWN)) + "]"

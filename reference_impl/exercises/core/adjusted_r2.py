@@ -2,10 +2,11 @@ from offby.key import diagnosis
 from offby_grader.authoring.declare import Behaviour, Exercise, Trap
 from offby_grader.authoring.handling import always, no_rounding
 from reference_impl import metrics
+from reference_impl.exercises.core.mistakes.adjusted_r2 import MISTAKES
 
 _COMPARE = "Before you divide, raise a ValueError unless n is larger than k + 1."
 _TOO_FEW_ROWS = Behaviour(
-    "raises ValueError when n is k + 1 or less",
+    "raises ValueError when n is k + 1 or less, and only then",
     [
         Trap(
             [(0.5, 2, 1), (0.9, 6, 5)],
@@ -32,13 +33,35 @@ _TOO_FEW_ROWS = Behaviour(
             ),
             lambda rng: [(0.7, k - 3, k) for k in rng.integers(6, 40, 2).tolist()],
         ),
+        Trap(
+            [(0.875, 3, 1), (0.9, 7, 5)],
+            {
+                "error": diagnosis(
+                    "refuses-enough-rows",
+                    "You refuse a fit that has enough rows.",
+                    "With k + 2 rows the divisor is 1, and the formula still works.",
+                    "Try your condition by hand on this input.",
+                )
+            },
+        ),
+        Trap(
+            [(-0.5, 10, 3), (1.0, 10, 3)],
+            always(
+                diagnosis(
+                    "limits-the-range-of-r2",
+                    "You refuse or alter an R² that is negative, or exactly 1.",
+                    "Both are real scores: one is worse than predicting the mean, and the other is perfect.",
+                    "Apply the formula to r2 just as it is given.",
+                )
+            ),
+        ),
     ],
 )
 
 
 def _fits(rng):
-    """Good, poor and negative R², from barely enough rows to plenty."""
-    for r2, k, spare in [(0.9, 2, 20), (0.6, 5, 8), (0.1, 8, 4), (-0.4, 3, 12), (0.75, 12, 150), (0.4, 4, 6)]:
+    """Good and poor fits, on few rows and on many."""
+    for r2, k, spare in [(0.9, 2, 20), (0.6, 5, 8), (0.1, 8, 4), (0.3, 3, 12), (0.75, 12, 150), (0.4, 4, 6)]:
         k += int(rng.integers(3))
         yield round(r2 + rng.uniform(-0.04, 0.04), 4), k + 1 + spare + int(rng.integers(4)), k
 
@@ -57,12 +80,13 @@ def _working(r2, n, k):
 ADJUSTED_R2 = Exercise(
     metrics.adjusted_r2,
     points=5,
-    examples=[(0.8, 11, 2), (0.25, 10, 6), (0.75, 21, 4), (0.875, 3, 1)],
+    examples=[(0.8, 11, 2), (0.25, 10, 6), (0.75, 21, 4), (0.9, 50, 1)],
     inputs=_fits,
     behaviours=[
         no_rounding([(0.8, 10, 2)], lambda rng: [(rng.uniform(0.5, 0.9), 30, 6)]),
         _TOO_FEW_ROWS,
     ],
+    mistakes=MISTAKES,
     hints=[
         "Start from the share that R² leaves unexplained. Adjusted R² enlarges that share a little for each "
         "column, and reports what remains.",

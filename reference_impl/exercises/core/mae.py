@@ -1,6 +1,7 @@
 from offby_grader.authoring.declare import Exercise
 from offby_grader.authoring.handling import FULL_CONTRACT
 from reference_impl import metrics
+from reference_impl.exercises.core.mistakes.mae import MISTAKES
 from reference_impl.exercises.core.rows import EXAMPLES, residual_columns, total
 
 
@@ -17,6 +18,7 @@ MAE = Exercise(
     points=6,
     examples=EXAMPLES,
     behaviours=FULL_CONTRACT,
+    mistakes=MISTAKES,
     hints=[
         "Read the name backwards: error, absolute, mean. That is the order of the steps.",
         "Misses of +2 and −2 should give an MAE of 2, not 0. So each residual must lose its sign before the "

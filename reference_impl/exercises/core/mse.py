@@ -1,6 +1,7 @@
 from offby_grader.authoring.declare import Behaviour, Exercise
 from offby_grader.authoring.handling import CONTAINERS, FULL_CONTRACT, ONE_ROW_TABLE
 from reference_impl import metrics
+from reference_impl.exercises.core.mistakes.mse import MISTAKES
 from reference_impl.exercises.core.rows import EXAMPLES, square_columns, total
 
 _CONTAINERS = Behaviour(CONTAINERS.name, [*CONTAINERS.traps, ONE_ROW_TABLE])
@@ -18,6 +19,7 @@ MSE = Exercise(
     points=5,
     examples=EXAMPLES,
     behaviours=[_CONTAINERS if behaviour is CONTAINERS else behaviour for behaviour in FULL_CONTRACT],
+    mistakes=MISTAKES,
     hints=[
         "Read the name backwards: error, squared, mean. It is MAE with one step changed.",
         "Residuals of 3 and −6 become 9 and 36, and their MSE is 22.5. Square each residual on its own, "

@@ -8,6 +8,8 @@ from offby_grader.authoring.handling import (
     no_rounding,
 )
 from reference_impl import metrics
+from reference_impl.exercises.core.mistakes.r2 import IN_R2, IN_R2_FROM_SUMS
+from reference_impl.exercises.core.mistakes.sums import IN_SS_RES, IN_SS_TOT
 from reference_impl.exercises.core.r2_handling import CONSTANT_TARGET, PRECISION_NEAR_A_BILLION, ZERO_SS_TOT
 from reference_impl.exercises.core.rows import EXAMPLES, square_columns, total
 
@@ -53,6 +55,7 @@ SS_RES = Exercise(
     points=1,
     examples=_EXAMPLES,
     behaviours=[CONTAINERS, PRECISION],
+    mistakes=IN_SS_RES,
     hints=[
         "SS stands for sum of squares, and res for residuals.",
         "It is MSE without the last step. Residuals of 3 and −6 give 9 + 36 = 45.",
@@ -69,6 +72,7 @@ SS_TOT = Exercise(
     points=1.5,
     examples=[args[:1] for args in _EXAMPLES],
     behaviours=[first_argument_only(CONTAINERS), first_argument_only(PRECISION_NEAR_A_BILLION)],
+    mistakes=IN_SS_TOT,
     hints=[
         "Imagine a model that predicts the mean of the actual values for every row. SS_tot is its SS_res.",
         "For 2, 4 and 9 the mean is 5. The gaps are −3, −1 and 4, so SS_tot is 9 + 1 + 16 = 26.",
@@ -86,9 +90,10 @@ R2_FROM_SUMS = Exercise(
     examples=[(200.0, 1000.0), (30.0, 20.0), (0.0, 50.0), (50.0, 50.0)],
     inputs=_sums,
     behaviours=[
-        no_rounding([(1.0, 7.0), (2e-10, 7e-10)], lambda rng: [(rng.uniform(1, 3), rng.uniform(5, 9))]),
+        no_rounding([(1.0, 7.0), (2e-7, 7e-7)], lambda rng: [(rng.uniform(1, 3), rng.uniform(5, 9))]),
         ZERO_SS_TOT,
     ],
+    mistakes=IN_R2_FROM_SUMS,
     hints=[
         "SS_tot is the error before the model and SS_res the error after it. R² is the share that has gone.",
         "Of an error of 1000, 200 is left. What share is left? So what share has gone?",
@@ -105,6 +110,7 @@ R2 = Exercise(
     points=3,
     examples=_EXAMPLES,
     behaviours=[CONTAINERS, PRECISION_NEAR_A_BILLION, BAD_INPUT, CONSTANT_TARGET, UNCHANGED],
+    mistakes=IN_R2,
     hints=[
         "You have already written the three pieces. This function checks its inputs and joins them.",
         "SS_res needs both inputs; SS_tot needs only the actual values. To spot a constant target, look at "

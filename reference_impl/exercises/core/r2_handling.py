@@ -8,15 +8,23 @@ from offby_grader.authoring.handling import PRECISION, always, variation
 
 _NEAR_A_BILLION = variation(
     lambda y, p: (y + 1e9, p + 1e9),
-    always(
-        diagnosis(
-            "cancels-at-large-offset",
-            "Your function breaks down on large values that lie close together.",
-            "Squaring first and subtracting afterwards, or using 32-bit floats, loses the small differences "
-            "between huge numbers. A test for nearly equal values takes them for a constant.",
-            "Subtract the mean from each value first and square afterwards, in ordinary floats.",
-        )
-    ),
+    {
+        **always(
+            diagnosis(
+                "cancels-at-large-offset",
+                "Your function breaks down on large values that lie close together.",
+                "Squaring first and subtracting afterwards loses the small differences between huge numbers.",
+                "Subtract the mean from each value first and square afterwards, in ordinary floats.",
+            )
+        ),
+        "ValueError": diagnosis(
+            "close-values-taken-for-constant",
+            "You refuse large values that lie close together, as if they were all equal.",
+            "A test for nearly equal values does that. So does squaring before you subtract the mean, which "
+            "loses the small differences between huge numbers.",
+            "Test for exactly equal values, and subtract the mean before you square.",
+        ),
+    },
 )
 PRECISION_NEAR_A_BILLION = Behaviour(
     "works in floats, without rounding or overflow, even for values near 1e9",

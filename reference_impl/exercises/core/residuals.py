@@ -1,6 +1,7 @@
 from offby_grader.authoring.declare import Behaviour, Exercise
 from offby_grader.authoring.handling import CONTAINERS, PRECISION, UNCHANGED, UNEQUAL_LENGTHS
 from reference_impl import metrics
+from reference_impl.exercises.core.mistakes.residuals import MISTAKES
 from reference_impl.exercises.core.rows import EXAMPLES, residual_columns
 
 RESIDUALS = Exercise(
@@ -13,6 +14,7 @@ RESIDUALS = Exercise(
         Behaviour("raises ValueError for unequal lengths", UNEQUAL_LENGTHS),
         UNCHANGED,
     ],
+    mistakes=MISTAKES,
     hints=[
         "A residual belongs to one row: how far the actual value lies above the prediction. "
         "Five rows in means five residuals out.",

@@ -1,6 +1,7 @@
 from offby_grader.authoring.declare import Exercise
 from offby_grader.authoring.handling import FULL_CONTRACT
 from reference_impl import metrics
+from reference_impl.exercises.core.mistakes.rmse import MISTAKES
 from reference_impl.exercises.core.mse import mse_working
 from reference_impl.exercises.core.rows import EXAMPLES
 
@@ -15,6 +16,7 @@ RMSE = Exercise(
     points=5,
     examples=EXAMPLES,
     behaviours=FULL_CONTRACT,
+    mistakes=MISTAKES,
     hints=[
         "Read the name backwards: error, squared, mean, root. You have written the first three before.",
         "The root is taken once, of a single number. Residuals of 1 and 7 have an MSE of 25, so their RMSE "

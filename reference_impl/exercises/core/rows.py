@@ -4,6 +4,8 @@ EXAMPLES = [
     ([3, 8, 4], [5, 7, 0]),
     ([6, 4, 9, 12, 7], [5, 6, 9, 8, 7.5]),
     ([-2, 5, 0.5, 3], [1.5, 6, -1, 9]),
+    # Smaller than any seeded rows, so that a slip in the last decimals shows here first.
+    ([0.3, 0.1, 0.2, 0.45], [0.26, 0.18, 0.21, 0.38]),
 ]
 
 

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from offby.errors import CHANGES_INPUT
 from offby.key import Diagnosis, diagnosis
 from offby_grader.authoring.declare import Args, Behaviour, Inputs, Trap
 from offby_grader.authoring.inputs import Floats, noisy_rows
 
-_ACTUAL, _PREDICTED = np.array([3.0, 8.0, 4.0]), np.array([5.0, 7.0, 1.0])
+_ACTUAL, _PREDICTED = np.array([3.0, 8.0, 4.0]), np.array([5.0, 7.0, 2.0])
 _CONVERT = "Turn each input into a flat NumPy array of floats before you do anything else with it."
 
 
@@ -74,7 +75,11 @@ CONTAINERS = Behaviour(
         variation(
             lambda y, p: (y, p),
             always(
-                _fails_on("fails-on-arrays", "NumPy arrays", "It works on lists, but models return arrays.")
+                _fails_on(
+                    "fails-on-arrays",
+                    "NumPy arrays",
+                    "It works on lists or Series, but models return arrays.",
+                )
             ),
         ),
         variation(
@@ -138,7 +143,7 @@ _OVERFLOW = _overflow(
 )
 LOSES_PRECISION = diagnosis(
     "loses-precision",
-    "Your result is close, but it has lost precision.",
+    "Your result has lost precision.",
     "Rounding, 32-bit floats and a tiny constant added for safety all do that, and it shows on small values.",
     "Use ordinary floats and the plain formula from start to finish.",
 )
@@ -146,19 +151,20 @@ PRECISION = Behaviour(
     "works in floats, without rounding or overflow",
     [
         Trap(
-            [(np.array([0.000312345, 0.000812347, 0.000412341]), np.array([0.0005, 0.0007, 0.0001]))],
+            # Smaller than any seeded rows, so that work which passes here passes under every seed.
+            [(np.array([3.1, 8.2, 4.3]) / 7e3, np.array([5, 7, 1]) / 7e3)],
             {"value": LOSES_PRECISION},
-            lambda rng: [tuple(rows / 7e4 for rows in noisy_rows(rng, 7))],
+            lambda rng: [tuple(rows / 70 for rows in noisy_rows(rng, 7))],
             rule="exact",
         ),
         Trap(
-            [(np.array([3, 8, 5]), np.array([5.5, 7.25, 1.5])), (np.array([3, 8, 5]), np.array([5, 7, 1]))],
+            [(np.array([3, 8, 5]), np.array([5.5, 7.25, 1.5])), (np.array([3, 8, 5]), np.array([5, 7, 2]))],
             always(_overflow("integer-arithmetic", "An array of whole numbers cannot hold decimals.")),
         ),
         _integers(
             "uint8",
             [3, 8, 4],
-            [5, 7, 1],
+            [5, 7, 2],
             _overflow(
                 "unsigned-wraparound", "An unsigned type has no negative numbers, so 3 − 5 becomes 254."
             ),
@@ -184,13 +190,13 @@ _COMPARE_LENGTHS = "Compare the two lengths first, and raise a ValueError if the
 _NO_LENGTH_CHECK = diagnosis(
     "no-length-check",
     "Inputs of unequal length do not get a ValueError.",
-    "The function fails in some other way, which hides the real problem from whoever called it.",
+    "The function gives NaN or fails in some other way, which hides the real problem from whoever called it.",
     _COMPARE_LENGTHS,
 )
 _ROWS_DROPPED = diagnosis(
     "extra-rows-dropped",
-    "You silently ignore the extra rows when the lengths differ.",
-    "zip, or a loop over one input, stops early. The score then looks fine but leaves rows out.",
+    "Inputs of unequal length get a result, not a ValueError.",
+    "zip, or a loop over one input, stops early without a word. The score looks fine but leaves rows out.",
     _COMPARE_LENGTHS,
 )
 _STRETCHED = diagnosis(
@@ -200,9 +206,13 @@ _STRETCHED = diagnosis(
     _COMPARE_LENGTHS,
 )
 UNEQUAL_LENGTHS = [
-    variation(lambda y, p: (y, p[:-1]), {"value": _ROWS_DROPPED, "error": _NO_LENGTH_CHECK}),
-    variation(lambda y, p: (y[:-1], p), {"value": _ROWS_DROPPED, "error": _NO_LENGTH_CHECK}),
-    variation(lambda y, p: (y, p[:1]), {"value": _STRETCHED, "error": _NO_LENGTH_CHECK}),
+    variation(change, {"value": known, "nan": _NO_LENGTH_CHECK, "error": _NO_LENGTH_CHECK})
+    for change, known in [
+        (lambda y, p: (y, p[:-1]), _ROWS_DROPPED),
+        (lambda y, p: (y[:-1], p), _ROWS_DROPPED),
+        (lambda y, p: (y, p[:1]), _STRETCHED),
+        (lambda y, p: (y[:1], p), _STRETCHED),
+    ]
 ]
 NO_ROWS = Trap(
     [(np.array([]), np.array([]))],
@@ -224,8 +234,8 @@ _NOT_FINITE = diagnosis(
 )
 _NAN_SKIPPED = diagnosis(
     "missing-values-skipped",
-    "You silently skip missing values.",
-    "The result looks sound but ignores some rows. pandas does this by default, while len() still counts them.",
+    "A missing value gets an ordinary-looking result, not a ValueError.",
+    "The row has been skipped or filled in. pandas skips such rows by default, while len() still counts them.",
     _REQUIRE_FINITE,
 )
 NON_FINITE = [
@@ -242,14 +252,7 @@ BAD_INPUT = Behaviour(
     [*UNEQUAL_LENGTHS, NO_ROWS, *NON_FINITE],
 )
 
-_CHANGES_INPUT = {
-    "value": diagnosis(
-        "changes-its-input",
-        "You change the caller's data.",
-        "Operators such as -= write into the original, so every later calculation uses the altered values.",
-        "Store each result in a new variable.",
-    )
-}
+_CHANGES_INPUT = {"value": CHANGES_INPUT}
 UNCHANGED = Behaviour(
     "leaves its inputs unchanged",
     [

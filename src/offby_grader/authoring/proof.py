@@ -11,8 +11,9 @@ from offby.key import FunctionKey, Key
 from offby.questions import judge_question
 from offby.values import same_outcome
 from offby.verdict import Verdict
-from offby_grader.authoring.declare import Declaration, Exercise, Question
-from offby_grader.authoring.keys import BadDeclaration, compile_function, compile_key
+from offby_grader.authoring.declare import Declaration, Exercise, Mistake, Question
+from offby_grader.authoring.keys import BadDeclaration, compile_key, formula_cases
+from offby_grader.authoring.known_mistakes import outcomes_of
 
 
 def verdict_for(function: Callable[..., Any], key: FunctionKey) -> Verdict:
@@ -66,14 +67,13 @@ def _prove_function(exercise: Exercise, key: Any) -> None:
             raise BadDeclaration(
                 f"{exercise.name}: no input shows the mistake '{mistake.id}'; it loses no points"
             )
-        if named != mistake.id and not _equivalent(exercise, mistake.id, named):
+        if named != mistake.id and not _equivalent(exercise, mistake, named):
             raise BadDeclaration(f"{exercise.name}: the mistake '{mistake.id}' is diagnosed as '{named}'")
 
 
-def _equivalent(exercise: Exercise, first: str, second: str | None) -> bool:
-    """Whether two mistakes also agree on inputs that neither key holds."""
-    for seed in ("one", "two", "three"):
-        outcomes = {m["diagnosis"]["id"]: m["outcomes"] for m in compile_function(exercise, seed)["mistakes"]}
-        if second not in outcomes or not all(map(same_outcome, outcomes[first], outcomes[second])):
-            return False
-    return True
+def _equivalent(exercise: Exercise, mistake: Mistake, named: str | None) -> bool:
+    """Whether a mistake of that name agrees with this one on inputs that neither key holds."""
+    cases = [case for seed in ("one", "two") for case in formula_cases(exercise, seed)]
+    ours = outcomes_of(mistake, cases)
+    others = (outcomes_of(other, cases) for other in exercise.mistakes if other.id == named)
+    return any(all(map(same_outcome, ours, theirs)) for theirs in others)

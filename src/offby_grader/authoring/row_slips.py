@@ -8,41 +8,60 @@ import numpy as np
 from offby_grader.authoring.declare import Mistake
 
 _LOOP_BOUNDS = "Positions run from 0 to n − 1. Check where your loop or slice starts and ends."
+# The rows that still count, and the diagnosis.
+_ROWS_MISSED = [
+    (slice(1, None), "first-row-left-out", "You leave out the first row.", "Every row counts.", _LOOP_BOUNDS),
+    (
+        slice(-1),
+        "last-row-left-out",
+        "You leave out the last row.",
+        "Every row counts, and range already stops one short of its end.",
+        _LOOP_BOUNDS,
+    ),
+    (
+        slice(1),
+        "only-first-row",
+        "Only the first row counts.",
+        "A return statement inside a loop ends the function on the first pass.",
+        "Check the indentation of your return statement, and that your position moves on.",
+    ),
+    (
+        slice(-1, None),
+        "only-last-row",
+        "Only the last row counts.",
+        "Each pass of the loop replaces what the one before it found.",
+        "Collect or add up the rows inside the loop, and start the collection before it.",
+    ),
+    (
+        slice(None, None, 2),
+        "every-other-row",
+        "Only every other row counts.",
+        "The position moves on by two for each row that you use.",
+        "Check the step of your loop or slice.",
+    ),
+]
 
 
 def row_slips(reference: Callable[..., Any], parameters: list[str]) -> list[Mistake]:
     def on(change: Callable[[Any], Any]) -> Callable[..., Any]:
         return lambda *args: reference(*(change(a) if isinstance(a, np.ndarray) else a for a in args))
 
-    slips = [
-        Mistake(
-            "first-row-left-out",
-            on(lambda rows: rows[1:]),
-            "You leave out the first row.",
-            "Every row counts.",
-            _LOOP_BOUNDS,
-        ),
-        Mistake(
-            "last-row-left-out",
-            on(lambda rows: rows[:-1]),
-            "You leave out the last row.",
-            "Every row counts, and range already stops one short of its end.",
-            _LOOP_BOUNDS,
-        ),
-        Mistake(
-            "only-first-row",
-            on(lambda rows: rows[:1]),
-            "Only the first row counts.",
-            "A return statement inside a loop ends the function on the first pass.",
-            "Check the indentation of your return statement.",
-        ),
-        Mistake(
-            "only-last-row",
-            on(lambda rows: rows[-1:]),
-            "Only the last row counts.",
-            "Each pass of the loop replaces what the one before it found.",
-            "Collect or add up the rows inside the loop, and start the collection before it.",
-        ),
+    def on_rows(kept: slice) -> Callable[..., Any]:
+        return on(lambda rows: rows[kept])
+
+    def errors_only_in(kept: slice) -> Callable[..., Any]:
+        """The other rows add nothing to a total, but are still counted in n."""
+
+        def slip(actual: Any, predicted: Any, *rest: Any) -> Any:
+            forgiven = actual.copy()
+            forgiven[kept] = predicted[kept]
+            return reference(actual, forgiven, *rest)
+
+        return slip
+
+    forms = [on_rows, errors_only_in] if parameters[:2] == ["y_true", "y_pred"] else [on_rows]
+    slips = [Mistake(id, form(kept), *text) for kept, id, *text in _ROWS_MISSED for form in forms]
+    slips += [
         Mistake(
             "rows-sorted",
             on(np.sort),
