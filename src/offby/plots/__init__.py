@@ -2,7 +2,15 @@
 
 from offby.plots.errors import error_shares, error_sizes, residual_patterns, residual_plot, sticks, tilt_line
 from offby.plots.houses import group_bars, inspect_models, prices
-from offby.plots.losses import drag_outlier, guess_constant, loss_curve, row_penalties, squares, two_models
+from offby.plots.losses import (
+    compare_on_outlier,
+    drag_outlier,
+    guess_constant,
+    loss_curve,
+    row_penalties,
+    squares,
+    two_models,
+)
 from offby.plots.overfitting import bend_curve, junk_columns, junk_lottery, split_scores
 from offby.plots.variation import anscombe, before_and_after, r2_gallery
 
@@ -10,6 +18,7 @@ __all__ = [
     "anscombe",
     "before_and_after",
     "bend_curve",
+    "compare_on_outlier",
     "drag_outlier",
     "error_shares",
     "error_sizes",

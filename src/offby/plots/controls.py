@@ -24,7 +24,11 @@ class Slider:
 
     def widget(self, widgets: Any) -> Any:
         return widgets.FloatSlider(
-            self.stills[0], min=self.low, max=self.high, step=self.step, readout_format=".0f" if self.step % 1 == 0 else ".1f"
+            self.stills[0],
+            min=self.low,
+            max=self.high,
+            step=self.step,
+            readout_format=".0f" if self.step % 1 == 0 else ".1f",
         )
 
 

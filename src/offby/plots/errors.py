@@ -79,9 +79,9 @@ def draw_residuals(axes: "Axes", predicted: Floats, residuals: Floats) -> None:
     axes.axhline(0, color=INK, linewidth=1)
     crowded = len(predicted) > 200
     axes.scatter(
-        predicted, residuals, s=12 if crowded else 20, color=BLUE, alpha=0.45 if crowded else 0.7, lw=0
+        predicted, residuals, s=12 if crowded else 28, color=BLUE, alpha=0.45 if crowded else 0.7, lw=0
     )
-    reach = 1.12 * np.abs(residuals).max()
+    reach = 1.25 * np.abs(residuals).max()
     if 0 < reach < np.inf:
         axes.set_ylim(-reach, reach)
 
@@ -96,6 +96,8 @@ def residual_plot(predicted: ArrayLike, residuals: ArrayLike, unit: str, title: 
     figure, (axes,) = new_figure()
     draw_residuals(axes, flat(predicted), flat(residuals))
     mark_sides(axes)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(lambda value, _: f"{value:,g}".replace("-", "−"))
     label(axes, title, f"Predicted ({unit})", f"Residual ({unit})")
     show(figure)
 

@@ -21,12 +21,12 @@ def prices(houses: pd.DataFrame) -> None:
     left.hist(houses.price / 1000, bins=36, color=SKY, edgecolor="white")
     label(left, "A long tail of expensive houses", "Price (thousand dollars)", "Houses")
     right.scatter(houses.area, houses.price / 1000, s=10, color=BLUE, alpha=0.4, lw=0)
-    label(right, "Larger usually means dearer", "Living area (square feet)", "Price (thousand dollars)")
+    label(right, "Larger houses usually cost more", "Living area (square feet)", "Price (thousand dollars)")
     show(figure)
 
 
 def inspect_models(houses: pd.DataFrame, predictions: Mapping[str, ArrayLike]) -> None:
-    """Predicted against actual, and the residual plot, for whichever model is chosen."""
+    """Predicted against actual, and the residual plot, for the chosen model. It starts at the last."""
     actual = flat(houses.price) / 1000
 
     def draw(name: str) -> "Figure":
@@ -36,6 +36,7 @@ def inspect_models(houses: pd.DataFrame, predictions: Mapping[str, ArrayLike]) -
         figure, (left, right) = new_figure(2, height=3.8, sharex=True)
         left.axline((0, 0), slope=1, color=GREY, linewidth=1)
         left.scatter(predicted, actual, s=12, color=BLUE, alpha=0.45, lw=0)
+        left.set_xlim(min(0, predicted.min()) - 10, 1.06 * max(predicted.max(), actual.max()))
         label(left, f"Model: {name}", "Predicted (thousand dollars)", "Actual (thousand dollars)")
         draw_residuals(right, predicted, residuals)
         mark_sides(right)
@@ -45,7 +46,7 @@ def inspect_models(houses: pd.DataFrame, predictions: Mapping[str, ArrayLike]) -
         label(right, title, "Predicted (thousand dollars)", "Residual (thousand dollars)")
         return figure
 
-    explore(draw, Menu("Model", list(predictions)))
+    explore(draw, Menu("Model", list(predictions)[::-1]))
 
 
 def group_bars(biases: Mapping[str, Mapping[str, float]]) -> None:
@@ -57,7 +58,7 @@ def group_bars(biases: Mapping[str, Mapping[str, float]]) -> None:
         bars = axes.barh(groups, means, color=[BLUE if mean > 0 else ORANGE for mean in means])
         axes.bar_label(bars, [number(mean, 1, signed=True) for mean in means], fontsize=9, padding=3)
         axes.axvline(0, color=INK, linewidth=1)
-        axes.margins(x=0.25)
+        axes.margins(x=0.4)
         label(axes, f"Model: {name}", "Mean residual (thousand dollars)")
     panels[0].invert_yaxis()
     show(figure)

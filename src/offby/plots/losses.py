@@ -71,7 +71,16 @@ def drag_outlier(metrics: Mapping[str, Metric], unit: str) -> None:
         legend(right)
         return figure
 
-    explore(draw, Slider("The tenth miss (LPA)", 0, 30, 1, stills=[1, 21]))
+    explore(draw, Slider("The tenth miss (LPA)", 0, 30, 1, stills=[6, 1, 21]))
+
+
+def compare_on_outlier(error_report: Metric) -> None:
+    """`drag_outlier` with the MAE and the RMSE of one report."""
+
+    def entry(name: str) -> Metric:
+        return lambda actual, predicted: error_report(actual, predicted)[name]
+
+    drag_outlier({"MAE": entry("mae"), "RMSE": entry("rmse")}, unit="LPA")
 
 
 def guess_constant(metric: Metric, packages: ArrayLike, name: str, unit: str) -> None:
@@ -128,7 +137,7 @@ def squares(mse: Metric) -> None:
                 left.text(sum(edges) / 2, guess + side / 2, area, ha="center", va="center", fontsize=9)
         left.scatter(students.cgpa, students.package, color=INK, s=22, zorder=3)
         left.set(xlim=(5, 10.4), ylim=(1, 15), aspect=1 / lpa_per_cgpa)
-        label(left, "Each area is a squared error (LPA²)", "CGPA", "Package (LPA)")
+        label(left, "Squared errors of five synthetic students (LPA²)", "CGPA", "Package (LPA)")
         right.plot(slopes, curve, color=BLUE, linewidth=2)
         right.scatter(slope, loss(slope), color=INK, s=60, zorder=3)
         label(right, f"MSE = {number(loss(slope))} LPA²", "Slope (LPA per CGPA point)", "MSE (LPA²)")

@@ -48,7 +48,7 @@ def junk_columns(adjusted_r2: Metric, students: pd.DataFrame) -> None:
         count = round(setting)
         figure, (axes,) = new_figure()
         for (name, curve), (colour, dashes) in zip(curves.items(), SERIES, strict=False):
-            axes.plot(counts, curve, alpha=0)  # holds the scale still while the slider moves
+            axes.plot(counts, curve, color=colour, ls=dashes, alpha=0.25)
             axes.plot(counts[: count + 1], curve[: count + 1], color=colour, ls=dashes, lw=2, label=name)
             axes.scatter(count, curve[count], color=colour, s=50, zorder=3)
         readings = ", ".join(f"{name} = {number(curve[count], 3)}" for name, curve in curves.items())

@@ -16,23 +16,24 @@ def before_and_after(ss_tot: Metric, ss_res: Metric, r2_from_sums: Metric) -> No
     """The five flats' squares about the mean, beside their squares about a line that tilts."""
     flats = data.five_flats()
     area, price = flats.area.to_numpy(), flats.price.to_numpy()
-    ends, feet_per_lakh = np.array([400, 1700]), 16  # the aspect ratio that makes the patches square
+    ends, feet_per_lakh = np.array([250, 1750]), 16  # the aspect ratio that makes the patches square
 
     def line(slope: float, at: np.ndarray) -> np.ndarray:
         return price.mean() + slope * (at - area.mean()) / 100
 
     def draw(slope: float) -> "Figure":
         before, after = float(call(ss_tot, price)), float(call(ss_res, price, line(slope, area)))
-        figure, panels = new_figure(2, height=4.1, sharey=True)
+        figure, panels = new_figure(2, height=3.8, sharey=True)
         titles = (f"Before, the mean: SS_tot = {before:.0f}", f"After, the line: SS_res = {after:.0f}")
         for axes, tilt, colour, title in zip(panels, (0, slope), (BLUE, ORANGE), titles, strict=True):
             axes.plot(ends, line(tilt, ends), color=GREY)
             for x, actual, guess in zip(area, price, line(tilt, area), strict=True):
-                edges = [x, x + abs(actual - guess) * feet_per_lakh]
+                side = -1 if x == area.min() else 1  # keeps the first two squares apart
+                edges = [x, x + side * abs(actual - guess) * feet_per_lakh]
                 axes.fill_between(edges, guess, actual, facecolor=colour + "44", edgecolor=colour)
             axes.scatter(area, price, color=INK, s=22, zorder=3)
             axes.set(xlim=tuple(ends), ylim=(15, 85), aspect=feet_per_lakh)
-            label(axes, title, "Area (square feet)")
+            label(axes, title, "Area of the synthetic flat (square feet)")
         panels[0].set_ylabel("Price (lakh)")
         score = number(r2_from_sums(after, before))
         figure.suptitle(f"R² = 1 − {after:.0f} / {before:.0f} = {score}", fontsize=13, fontweight="bold")
