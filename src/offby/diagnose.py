@@ -11,7 +11,7 @@ from offby.patterns import PATTERNS, SECOND_SLIPS, fitted_patterns
 from offby.values import is_number, numbers, row_count
 
 _LIBRARY_NAMES = re.compile(
-    r"'(sklearn|statsmodels|torchmetrics)\b"
+    r"\b(sklearn|statsmodels|torchmetrics)\b"
     r"|'((root_)?mean_(absolute|squared)_error|median_absolute_error|r2_score|eval_measures|meanabs)'"
 )
 READY_MADE = diagnosis(

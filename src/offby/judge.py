@@ -76,8 +76,8 @@ def _findings(exercise: FunctionKey, groups: list[Answered]) -> list[Finding]:
 
 
 def _under_wrong_formula(exercise: FunctionKey, groups: list[Answered]) -> Iterator[Finding]:
-    """Refusing bad input still earns its marks, unless good input is refused as well."""
-    computes = 2 * sum(reply.get("value") is not None for _, reply in groups[0]) > len(groups[0])
+    """Refusing bad input still earns its marks, unless all good input is refused as well."""
+    computes = any(reply.get("value") is not None for _, reply in groups[0])
     for behaviour, answered in zip(exercise["behaviours"][1:], groups[1:], strict=True):
         refusals = [(case, reply) for case, reply in answered if "error" in case["expect"]]
         if refusals and computes:

@@ -1,6 +1,7 @@
 """Marks an answer that is a letter or a number."""
 
 import math
+import string
 from typing import Any
 
 from offby.key import QuestionKey
@@ -11,10 +12,12 @@ from offby.verdict import Verdict, new_verdict
 def _read(question: QuestionKey, given: Any) -> str | float | None:
     """The answer in its standard form, or None if it is not well formed."""
     if question["options"]:
-        letter = given.strip(" ().").lower() if isinstance(given, str) else None
+        letter = given.strip(f"{string.whitespace}().").lower() if isinstance(given, str) else None
         return letter if letter in question["options"] else None
     try:
-        number = float(given) if is_number(given) or isinstance(given, str) else math.nan
+        number = (
+            float(str(given).replace("−", "-")) if is_number(given) or isinstance(given, str) else math.nan
+        )
     except ValueError:
         return None
     return number if math.isfinite(number) else None
@@ -35,7 +38,8 @@ def judge_question(question: QuestionKey, given: Any) -> Verdict:
     def is_answer(other: str | float) -> bool:
         if isinstance(answer, str) or isinstance(other, str):
             return answer == other
-        return abs(answer - other) <= marking["tolerance"] * (1 + 1e-9)
+        # The slack lets 0.1 + 0.2 count as 0.3.
+        return abs(answer - other) <= marking["tolerance"] + 1e-9 * abs(other)
 
     if is_answer(marking["answer"]):
         return new_verdict(question, "passed", marking["why"])

@@ -67,8 +67,18 @@ def _prove_function(exercise: Exercise, key: Any) -> None:
             raise BadDeclaration(
                 f"{exercise.name}: no input shows the mistake '{mistake.id}'; it loses no points"
             )
+        if errors := _only_errors(mistake, formula_only["cases"]):
+            raise BadDeclaration(
+                f"{exercise.name}: the mistake '{mistake.id}' raises {errors} on every input"
+            )
         if named != mistake.id and not _equivalent(exercise, mistake, named):
             raise BadDeclaration(f"{exercise.name}: the mistake '{mistake.id}' is diagnosed as '{named}'")
+
+
+def _only_errors(mistake: Mistake, cases: Any) -> str:
+    """The exceptions raised, if it never returns. Such a mistake would take the blame for any like it."""
+    errors = {outcome.get("error", "") for outcome in outcomes_of(mistake, cases)}
+    return " or ".join(sorted(errors)) if all(errors) else ""
 
 
 def _equivalent(exercise: Exercise, mistake: Mistake, named: str | None) -> bool:

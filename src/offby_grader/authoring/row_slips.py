@@ -80,7 +80,7 @@ def row_slips(reference: Callable[..., Any], parameters: list[str]) -> list[Mist
             "absolute-value-of-inputs",
             on(np.abs),
             "You drop the signs of the inputs themselves.",
-            "An actual of 3 and a prediction of −3 then look like a perfect hit.",
+            "Then 3 and −3 look the same, though they are 6 apart.",
             "Leave the inputs as they are, and subtract first.",
         ),
     ]

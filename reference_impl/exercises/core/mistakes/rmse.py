@@ -33,8 +33,8 @@ MISTAKES = [
     ),
     *mistake(
         "divides-outside-the-root",
-        "You divide by n after taking the root.",
-        "The root should cover the division too. As it is, more rows make the same model look better.",
+        "You divide by n after taking the root, or twice under it.",
+        "The root should cover one division by n. As it is, more rows make the same model look better.",
         _ROOT_LAST,
         lambda y, p: np.sqrt(metrics.ss_res(y, p)) / len(y),
         lambda y, p: np.sqrt(metrics.ss_res(y, p)) / (len(y) - 1),
