@@ -25,13 +25,13 @@ CREATE TABLE IF NOT EXISTS offby_result (
     detail TEXT NOT NULL,       -- JSON
     PRIMARY KEY (assignment, student)
 );
--- How an LMS knows a student. `scope` is the assignment where the LMS numbers each one afresh, else ''.
+-- How rosters and LMSs know a student: see students.Key.
 CREATE TABLE IF NOT EXISTS offby_identity (
-    lms TEXT NOT NULL,
-    scope TEXT NOT NULL,
-    lms_id TEXT NOT NULL,
     student TEXT NOT NULL,
-    PRIMARY KEY (lms, scope, lms_id)
+    kind TEXT NOT NULL,
+    value TEXT NOT NULL,
+    scope TEXT NOT NULL,
+    PRIMARY KEY (student, kind, value, scope)
 );
 CREATE INDEX IF NOT EXISTS offby_grade_by_notebook ON grade (notebook_id);
 CREATE INDEX IF NOT EXISTS offby_comment_by_notebook ON comment (notebook_id);

@@ -56,7 +56,7 @@ class Candidate:
         )
 
 
-def _may_be_a_notebook(file: str, data: bytes) -> bool:
+def may_be_a_notebook(file: str, data: bytes) -> bool:
     if file in (*RECEIPT_FILES, KEY_FILE):
         return False
     return ".ipynb" in file.lower() or (b'"cells"' in data and b'"cell_type"' in data)
@@ -69,7 +69,7 @@ def choose_notebooks(
     problems = dict(submission.refused)
     candidates: list[Candidate] = []
     for file, data in submission.files.items():
-        if _may_be_a_notebook(file, data):
+        if may_be_a_notebook(file, data):
             try:
                 candidates.append(_best_fit(file, read_notebook(data), templates))
             except Unreadable as problem:

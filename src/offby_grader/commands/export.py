@@ -1,0 +1,69 @@
+"""`offby export`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from offby_grader.building.refresh import build_if_stale
+from offby_grader.commands.common import Assignments, say
+from offby_grader.course import find_course
+from offby_grader.errors import UserError
+from offby_grader.files import write_files
+from offby_grader.gradebook.connection import open_gradebook
+from offby_grader.lms.exporting import export_csv, export_sheet
+
+
+class Target(StrEnum):
+    CSV = "csv"
+    CANVAS = "canvas"
+    MOODLE = "moodle"
+
+
+def export(
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The CSV file to write.")],
+    assignments: Assignments = None,
+    to: Annotated[
+        Target | None, typer.Option(case_sensitive=False, show_default="the sheet's kind, or else csv")
+    ] = None,
+    sheet: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Your Canvas gradebook or Moodle worksheet, to fill in."),
+    ] = None,
+    column: Annotated[
+        str | None, typer.Option(metavar="TITLE", help="The Canvas column, if not named for the assignment.")
+    ] = None,
+) -> None:
+    """Write the grades as a CSV, or into a copy of your LMS's sheet."""
+    course = find_course()
+    _check_options(output, to, sheet, column)
+    if not (chosen := course.chosen_assignments(assignments)):
+        raise UserError("Nothing has been handed in yet. Bring work in with `offby collect ASSIGNMENT PATH`.")
+    with course.locked():
+        build_if_stale(course, chosen)
+        with open_gradebook(course) as db:
+            data, sections = (
+                export_sheet(course, db, chosen, sheet, to, column)
+                if sheet
+                else export_csv(course, db, chosen)
+            )
+    write_files({output: data})
+    for section in sections:
+        say(section.summary)
+        for heading, people in sorted(section.lists.items()):
+            say(f"  {heading} ({len(people)}): {'; '.join(people)}")
+    say(f"Wrote {output}.")
+
+
+def _check_options(output: Path, to: Target | None, sheet: Path | None, column: str | None) -> None:
+    if output.is_dir() or output.suffix.lower() not in (".csv", ".tsv", ".txt"):
+        raise UserError(f"-o needs the name of a CSV file, such as grades.csv, and {output} is not one.")
+    if to == Target.CSV and sheet:
+        raise UserError("--to csv makes a new file. To fill in the sheet, leave --to out.")
+    if not sheet and (column or to in (Target.CANVAS, Target.MOODLE)):
+        raise UserError(
+            "Add --sheet with the file to fill in: Canvas's gradebook export, or Moodle's grading worksheet."
+        )
+    if sheet and output.exists() and output.samefile(sheet):
+        raise UserError(f"-o would write over {sheet}. Give the filled copy another name.")

@@ -1,0 +1,45 @@
+"""`offby roster`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from offby_grader.building.refresh import build_if_stale
+from offby_grader.commands.common import say
+from offby_grader.course import find_course
+from offby_grader.gradebook.connection import open_gradebook
+from offby_grader.lms.enrolling import enrol
+from offby_grader.lms.rosters import read_roster
+from offby_grader.lms.wording import some_of
+
+
+def roster(
+    file: Annotated[
+        Path,
+        typer.Argument(help="A CSV with ids, names or emails, a Canvas gradebook or a Moodle worksheet."),
+    ],
+) -> None:
+    """Add a class list, so that absent students show as missing."""
+    course = find_course()
+    kind, people = read_roster(file)
+    with course.locked():
+        if not course.gradebook_path.exists():
+            build_if_stale(course, course.settings.lessons)
+        with open_gradebook(course) as db:
+            enrolment = enrol(course, db, people, from_roster=True)
+    added = len(enrolment.added)
+    say(f"{len(people)} student(s) in this {kind}: {added} new, {len(people) - added} already known.")
+    if enrolment.others:
+        say(f"In the course but not in this file, and kept: {some_of(enrolment.others)}.")
+        if added:
+            say(f"New: {some_of(enrolment.added)}.")
+    renamed = [
+        f"{someone.value('id')} is {student}"
+        for someone, student in enrolment.ids.items()
+        if someone.value("id") not in ("", student)
+    ]
+    if renamed:
+        say(f"Known here, and in [extensions], by another id: {some_of(renamed)}.")
+    for note in enrolment.notes:
+        say(note)

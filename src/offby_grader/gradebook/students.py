@@ -1,0 +1,83 @@
+"""The students in the gradebook, and how rosters and LMSs know each one."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from offby_grader.gradebook.connection import Db
+
+# "listed" is a roster row that has only a name. "spelling" is a name as one source writes it.
+Kind = Literal[
+    "same_as", "canvas", "anonymous", "moodle", "id", "sis", "login", "email", "folder", "listed", "spelling"
+]
+
+
+class Key(NamedTuple):
+    kind: Kind
+    value: str
+    scope: str = ""  # the assignment of a number given afresh for each one, or the source of a spelling
+
+
+@dataclass(eq=False)
+class Person:
+    """Someone as a roster, a download or the gradebook describes them. Only the gradebook's have an id."""
+
+    keys: set[Key] = field(default_factory=set)
+    first_name: str = ""
+    last_name: str = ""
+    id: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.first_name} {self.last_name}".strip()
+
+    def value(self, kind: Kind) -> str:
+        return min((key.value for key in self.keys if key.kind == kind), default="")
+
+
+def load_students(db: Db) -> dict[str, Person]:
+    """By id, oldest first. One whom nbgrader added is known by the id that it has there."""
+    keys: dict[str, set[Key]] = {}
+    for student, *key in db.execute("SELECT student, kind, value, scope FROM offby_identity"):
+        keys.setdefault(student, set()).add(Key(*key))
+    students = {}
+    for row in db.execute("SELECT * FROM student ORDER BY rowid"):
+        own = keys.get(row["id"]) or {Key("id", row["id"])}
+        if row["email"]:
+            own.add(Key("email", row["email"]))
+        if row["lms_user_id"]:
+            own.add(Key("canvas", row["lms_user_id"]))
+        students[row["id"]] = Person(own, row["first_name"] or "", row["last_name"] or "", row["id"])
+    return students
+
+
+def save_students(db: Db, students: Iterable[Person]) -> None:
+    for student in students:
+        columns = (student.first_name, student.last_name, student.value("email"), student.value("canvas"))
+        db.execute(
+            """INSERT INTO student (id, first_name, last_name, email, lms_user_id) VALUES (?1, ?2, ?3, ?4, ?5)
+               ON CONFLICT (id) DO UPDATE SET first_name = ?2, last_name = ?3, email = ?4, lms_user_id = ?5""",
+            (student.id, *(column or None for column in columns)),
+        )
+        db.execute("DELETE FROM offby_identity WHERE student = ?", (student.id,))
+        db.executemany(
+            "INSERT INTO offby_identity VALUES (?, ?, ?, ?)",
+            ((student.id, *key) for key in sorted(student.keys)),
+        )
+
+
+def scored_assignments(db: Db, student: str) -> set[str]:
+    rows = db.execute(
+        """SELECT a.name FROM assignment a JOIN submitted_assignment s ON s.assignment_id = a.id
+           WHERE s.student_id = ?""",
+        (student,),
+    )
+    return {name for (name,) in rows}
+
+
+def hand_over(db: Db, duplicate: str, student: str) -> None:
+    """Gives a duplicate's results, with their manual marks, to the student, and removes the duplicate."""
+    db.execute("UPDATE submitted_assignment SET student_id = ? WHERE student_id = ?", (student, duplicate))
+    db.execute("UPDATE OR REPLACE offby_result SET student = ? WHERE student = ?", (student, duplicate))
+    db.execute("DELETE FROM offby_identity WHERE student = ?", (duplicate,))
+    db.execute("DELETE FROM student WHERE id = ?", (duplicate,))

@@ -1,0 +1,58 @@
+"""People's names, and the ids and file names made from them."""
+
+import re
+import unicodedata
+from pathlib import PurePosixPath
+
+from offby_grader.files import is_litter
+
+_LONGEST_NAME, _LONGEST_ID, _LONGEST_FILE_NAME_BYTES = 100, 60, 150
+_SUFFIX = re.compile(r"(?i)[js]r\.?|i{2,3}|iv")
+_RESERVED_ON_WINDOWS = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
+# Letters that Unicode does not split into a plain letter and an accent.
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"})
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """The first and last name in "Jane Doe" or "Doe, Jane"."""
+    parts = [part.strip() for part in name.split(",") if part.strip()] or [""]
+    suffixes = [part for part in parts[1:] if _SUFFIX.fullmatch(part)]
+    family, *given = [parts[0], *(part for part in parts[1:] if part not in suffixes)]
+    first, last = (" ".join(given), family) if given else family.rpartition(" ")[::2]
+    return first, ", ".join([last, *suffixes])
+
+
+def spelling(name: str) -> str:
+    """A name without its case, spaces and punctuation, which LMSs drop from file names."""
+    letters = unicodedata.normalize("NFKC", name).casefold()
+    return "".join(letter for letter in letters if unicodedata.category(letter)[0] in "LMN")
+
+
+def _without_accents(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text).casefold().translate(_PLAIN_LETTERS)
+    return re.sub("[\u0300-\u036f]", "", letters)
+
+
+def name_key(name: str) -> str:
+    """The same for "José Núñez", "Nunez, Jose" and "nunezjose": the least rotation of its plain letters."""
+    letters = spelling(_without_accents(name))[:_LONGEST_NAME]
+    return min((letters[start:] + letters[:start] for start in range(len(letters))), default="")
+
+
+def slug(text: str) -> str:
+    words = re.findall(r"[a-z0-9]+", re.sub("['’]", "", _without_accents(text)))
+    return "-".join(words)[:_LONGEST_ID].rstrip("-")
+
+
+def is_safe_id(text: str) -> bool:
+    """Whether it can be a folder's name on every system, and pass through nbgrader's patterns and URLs."""
+    plain = re.fullmatch(r"[A-Za-z0-9]([\w.@-]*\w)?", text, re.ASCII)
+    return bool(plain) and len(text) <= 100 and not _RESERVED_ON_WINDOWS.fullmatch(text)
+
+
+def safe_file_name(name: str) -> str:
+    """The name itself, unless some system would refuse it or the grader would pass over it."""
+    printable = "".join(c if c.isprintable() else "_" for c in unicodedata.normalize("NFC", name))
+    path = PurePosixPath(re.sub(r'[<>:"/\\|?*]', "_", printable).rstrip(". ") or "file")
+    name = path.stem.encode()[:_LONGEST_FILE_NAME_BYTES].decode(errors="ignore") + path.suffix[:20]
+    return f"uploaded-{name}" if is_litter(name) or _RESERVED_ON_WINDOWS.fullmatch(name) else name

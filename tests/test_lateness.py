@@ -1,0 +1,108 @@
+import pytest
+from lms_support import MAE, Instructor, in_blackboard, in_moodle, refused, worksheet
+from support import mark_by_hand, sql
+
+POLICY = "[late]\ngrace_minutes = 10\npercent_per_day = 10\ncap_percent = 25\n"
+
+
+def settings(due="2027-02-05T23:59:00", zone="Asia/Kolkata", more=""):
+    return f'timezone = "{zone}"\n[due]\n"02-mae" = {due}\n{POLICY}{more}'
+
+
+@pytest.fixture
+def you(course):
+    return Instructor(course)
+
+
+def hand_in(you, **times):
+    return you.collect({in_blackboard(login, f"2027-{time}"): "{}" for login, time in times.items()})
+
+
+def percents(you):
+    scores, most = you.exported(), you.exported("max_score")
+    return {student: round(100 * float(score) / float(most[student]), 2) for student, score in scores.items()}
+
+
+def test_grace_days_cap_and_extensions(you):
+    you.configure(settings(more='[extensions.excused]\n"02-mae" = 2027-02-08\n'))
+    hand_in(
+        you,
+        punctual="02-05-23-59-00",
+        graced="02-06-00-09-00",
+        barely="02-06-00-09-01",
+        oneday="02-06-23-59-00",
+        twodays="02-06-23-59-01",
+        capped="02-20-10-00-00",
+        excused="02-08-23-59-59",
+    )
+    you.score()
+    assert percents(you) == {
+        **{"punctual": 100, "graced": 100, "barely": 90, "oneday": 90},
+        **{"twodays": 80, "capped": 75, "excused": 100},
+    }
+    assert you.exported("days_late")["twodays"] == "2"
+
+
+def test_a_deadline_in_one_zone_and_an_lms_in_another(you):
+    you.configure(settings("2027-07-01T12:00:00Z", "America/New_York"))
+    hand_in(you, early="07-01-08-00-00", late="07-01-08-30-00")  # summer time: four hours behind
+    you.score()
+    assert percents(you) == {"early": 100, "late": 90}
+
+
+def test_times_with_no_zone_are_never_guessed(you):
+    assert "none was kept" in hand_in(you, ann="02-07-10-00-00")
+    assert "timestamp.txt" not in you.files("ann")
+    you.configure(f'[due]\n"02-mae" = 2027-02-05T23:59:00+05:30\n{POLICY}')
+    assert "timezone =" in refused(hand_in, you, ann="02-07-10-00-00")
+    you.score()
+    assert "no time of submission (1): ann" in you.export()
+    you.configure(settings())
+    assert "new time" in hand_in(you, ann="02-07-10-00-00")
+    you.score()
+    assert percents(you) == {"ann": 80}
+
+
+def test_a_moved_deadline_or_a_manual_score_needs_no_regrade(you):
+    you.configure(settings())
+    hand_in(you, ann="02-07-10-00-00")
+    most = you.score({"ann": 0})
+    ((cell,),) = sql(you.root, "SELECT name FROM base_cell WHERE id = (SELECT cell_id FROM grade LIMIT 1)")
+    mark_by_hand(you.root, "ann", cell, most / 2)
+    assert percents(you) == {"ann": 40}
+    assert sql(you.root, "SELECT late_submission_penalty FROM submitted_notebook") == [(most / 10,)]
+    you.configure(settings("2027-02-07"))
+    assert percents(you) == {"ann": 50}
+    assert sql(you.root, "SELECT late_submission_penalty FROM submitted_notebook") == [(None,)]
+
+
+def test_canvas_late_counts_as_set_days_unless_extended_or_lifted(you):
+    download = {"ann_LATE_1_1_a.ipynb": "{}", "bo_LATE_2_2_a.ipynb": "{}", "cy_3_3_a.ipynb": "{}"}
+    you.configure(POLICY)
+    you.collect(download)
+    you.score()
+    assert percents(you) == {"ann-1": 90, "bo-2": 90, "cy-3": 100}
+    extensions = '[extensions.bo-2]\n"02-mae" = 2027-02-08\n[extensions.typo]\n"02-mae" = 2027-02-08\n'
+    you.configure(settings(more=f"marked_late_days = 2\n{extensions}"))
+    assert percents(you) == {"ann-1": 80, "bo-2": 100, "cy-3": 100}
+    assert "name no student's folder (1): typo" in you.export()
+    you.collect({"ann_1_1_a.ipynb": "{}"}, day=2)
+    you.collect(download, day=1)
+    you.score()
+    assert percents(you)["ann-1"] == 100
+
+
+def test_moodle_times_come_from_the_worksheet_and_never_from_the_zip(you):
+    you.configure(settings())
+    download = {in_moodle("Ann", 1): "{}", in_moodle("Bo", 2): "{}"}
+    assert "--sheet" in you.collect(download, day=20)
+    you.score()
+    assert percents(you) == {"ann": 100, "bo": 100}
+    ann = (1, "Ann", "a@x.edu", "Friday, 5 February 2027, 11:59 PM")
+    unclear = worksheet(ann, (2, "Bo", "b@x.edu", "06/02/2027 00:30"))
+    assert "line 3" in refused(you.collect, download, sheet=unclear)
+    sheet = worksheet(ann, (2, "Bo", "b@x.edu", "Saturday, 6 February 2027, 12:30 AM"))
+    you.collect(download, day=20, sheet=sheet)
+    assert "2 unchanged" in you.collect(download, MAE, day=20)
+    you.score()
+    assert percents(you) == {"ann": 100, "bo": 90}
