@@ -273,7 +273,7 @@ NUMERIC_QUESTIONS = {
     ),
     "mse_by_hand": ("+1, −3, 0 and +6 LPA", of_misses(mse, [1, -3, 0, 6])),
     "mse_best_guess": ("20, 25, 30, 35 and 90 lakh", best_constant(mse, [20, 25, 30, 35, 90])),
-    "rmse_by_hand": ("+1, −1, +7 and −7 lakh", of_misses(rmse, [1, -1, 7, -7])),
+    "rmse_by_hand": ("+2, −2, +14 and −14 lakh", of_misses(rmse, [2, -2, 14, -14])),
     "r2_by_hand": ("SS_tot is 400 and SS_res is 500", r2_from_sums(500, 400)),
     "adjusted_by_hand": (
         "4 input columns is fitted on 21 rows, and has a training R² of 0.6",

@@ -35,7 +35,7 @@ MOST_JUNK, TOP_DEGREE = 30, 7
 
 def junk_columns(adjusted_r2: Metric, students: pd.DataFrame) -> None:
     """Training R² and adjusted R² as columns of noise join CGPA and aptitude."""
-    noise = data.junk(len(students), MOST_JUNK)
+    noise = data.junk(len(students), MOST_JUNK, seed=2)
     rows = students.reset_index(drop=True).join(noise)
     counts = range(MOST_JUNK + 1)
     fits = [models.fit(rows, "package", [*REAL_COLUMNS, *noise.columns[:count]]) for count in counts]

@@ -23,7 +23,7 @@ def before_and_after(ss_tot: Metric, ss_res: Metric, r2_from_sums: Metric) -> No
 
     def draw(slope: float) -> "Figure":
         before, after = float(call(ss_tot, price)), float(call(ss_res, price, line(slope, area)))
-        figure, panels = new_figure(2, height=3.8, sharey=True)
+        figure, panels = new_figure(2, height=4.1, sharey=True)
         titles = (f"Before, the mean: SS_tot = {before:.0f}", f"After, the line: SS_res = {after:.0f}")
         for axes, tilt, colour, title in zip(panels, (0, slope), (BLUE, ORANGE), titles, strict=True):
             axes.plot(ends, line(tilt, ends), color=GREY)
