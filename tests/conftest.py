@@ -1,6 +1,9 @@
+import json
 import os
 import re
 import shutil
+import subprocess
+import time
 
 import pytest
 from filelock import FileLock
@@ -86,3 +89,53 @@ def page():
         opened.set_default_timeout(60_000)
         yield opened
         browser.close()
+
+
+@pytest.fixture(scope="session")
+def demo_course(made_once):
+    """What `offby demo` makes: all eight lessons, built, and a graded class. Read only."""
+
+    def make(root):
+        printed = offby("demo", root, cwd=root.parent, env={"PATH": os.defpath}).stdout
+        (root / "printed.txt").write_text(printed)
+
+    return made_once("demo", make)
+
+
+@pytest.fixture
+def lab(tmp_path, page):
+    """Starts JupyterLab on loopback with the given command, logs the browser in, and returns its address."""
+    servers = []
+
+    def start(*command, cwd):
+        home = tmp_path / "jupyter"
+        home.mkdir()
+        settings = {
+            "IdentityProvider": {"token": "test"},
+            "ServerApp": {"ip": "127.0.0.1", "port": 0, "open_browser": False, "allow_root": True},
+            "LabApp": {
+                "open_browser": False,
+                "news_url": None,
+                "check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
+                "extension_manager": "readonly",
+                "expose_app_in_browser": True,
+            },
+        }
+        (home / "jupyter_server_config.json").write_text(json.dumps(settings))
+        folders = dict.fromkeys(("JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR", "JUPYTER_DATA_DIR"), str(home))
+        with (home / "log").open("w") as log:
+            server = subprocess.Popen(command, cwd=cwd, env=os.environ | folders, stdout=log, stderr=log)
+        servers.append(server)
+        deadline = time.monotonic() + 120
+        while not (found := re.search(r"(http://127.0.0.1:[1-9]\d*)/\S*token=", (home / "log").read_text())):
+            assert server.poll() is None and time.monotonic() < deadline, (home / "log").read_text()
+            time.sleep(0.1)
+        page.goto(f"{found[1]}/login?next=/api")
+        page.fill("#password_input", "test")
+        page.click("#login_submit")
+        return found[1]
+
+    yield start
+    for server in servers:
+        server.terminate()
+        server.wait()

@@ -106,9 +106,8 @@ def _grade_notebook(
     budget = plan.sandbox.limits.notebook_seconds
     if not exercises:  # an ordinary notebook may use its course's timeout in every cell
         budget = max(budget, plan.cell_seconds * sum(slot.is_code for slot in template.slots))
-    session = Session(
-        plan.sandbox, files, [exercise["name"] for exercise in exercises], plan.cell_seconds, budget
-    )
+    signatures = {one["name"]: one["parameters"] if one["kind"] == "function" else None for one in exercises}
+    session = Session(plan.sandbox, files, signatures, plan.cell_seconds, budget)
     runs: dict[Placed, CellRun] = {}
     with contextlib.closing(session):
         for cell in to_run:

@@ -112,7 +112,7 @@ def gather(course: Course, db: Db, assignment: str) -> Materials:
             raise UserError(f"Cannot read {path}: {error}. Run `{remedy}`.") from error
         if (language := language_of(released[name]["metadata"])) != "python":
             raise UserError(
-                f"{path} is for a {language} kernel. offby grades Python only; use stock nbgrader for it."
+                f"{path} is written in {language}. offby grades Python only; use stock nbgrader for it."
             )
         recorded[name] = {
             grade_id: {"source": cell.source, "marks": {"checksum": cell.checksum}}

@@ -7,7 +7,7 @@ from typing import Any
 
 from offby_grader.grading.template import language_of
 from offby_grader.notebooks import text_of
-from offby_grader.sandbox.replies import clean_text, is_base64
+from offby_grader.sandbox.outputs import clean_text, is_base64
 
 MOST_CELLS = 1000
 

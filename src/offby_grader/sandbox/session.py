@@ -5,12 +5,12 @@ import json
 import secrets
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from offby.examine import Call
 from offby.key import Outcome
 from offby_grader.sandbox.launch import Child, Sandbox, SandboxFault, start_child
-from offby_grader.sandbox.replies import clean_outcome, clean_outputs, error_output
+from offby_grader.sandbox.outputs import clean_outputs, error_output
 from offby_grader.sandbox.watchdog import Step, Watchdog, out_of_memory
 from offby_grader.settings import MB
 
@@ -34,13 +34,13 @@ class CellRun:
 
 
 class Session:
-    """Also the examiner's `Work`. `exercises` are the names whose answers the child should remember."""
+    """Also the examiner's `Work`. `exercises` gives each function's parameters, and None for a question."""
 
     def __init__(
         self,
         sandbox: Sandbox,
         files: Mapping[str, bytes],
-        exercises: list[str],
+        exercises: Mapping[str, list[str] | None],
         cell_seconds: float,
         budget: float,
     ) -> None:
@@ -116,7 +116,8 @@ class Session:
         if stopped:
             self.close()
             return {"stopped": stopped}
-        return clean_outcome(reply)
+        reply.pop("stopped", None)  # only we may say that
+        return cast(Outcome, reply)  # the examiner bounds it
 
     def _catch_up(self) -> None:
         """Makes sure of a child that has run the cells so far. A cell that fails it now is cut down."""

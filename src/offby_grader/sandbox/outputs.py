@@ -1,12 +1,10 @@
-"""Whatever a child says is data. These functions keep only what has the expected shape."""
+"""A cell's outputs, as a child reports them. Only what has the expected shape is kept."""
 
 import base64
 import binascii
 from typing import Any
 
-from offby.key import Outcome
-
-_MOST_CHARACTERS, _DEEPEST = 1000, 8
+_MOST_CHARACTERS = 1000
 
 
 def clean_text(value: Any) -> str:
@@ -49,31 +47,3 @@ def error_output(name: str, value: str, lines: list[str] | None = None) -> dict[
         "evalue": value,
         "traceback": lines or [f"{name}: {value}"],
     }
-
-
-def _clean_value(value: Any, depth: int = 0) -> Any:
-    if isinstance(value, list | dict) and depth > _DEEPEST:
-        return None
-    if isinstance(value, list):
-        return [item if type(item) is float else _clean_value(item, depth + 1) for item in value]
-    if isinstance(value, dict):
-        return {clean_text(name): _clean_value(item, depth + 1) for name, item in value.items()}
-    if type(value) is int:  # an honest child sends floats, and a huge integer would overflow one
-        return float(str(value))
-    return clean_text(value)[:_MOST_CHARACTERS] if isinstance(value, str) else value
-
-
-def clean_outcome(reply: dict[str, Any]) -> Outcome:
-    outcome: Outcome
-    if "error" in reply:
-        outcome = {"error": clean_text(reply["error"])[:100]}
-        outcome["message"] = clean_text(reply.get("message", ""))[:_MOST_CHARACTERS]
-    else:
-        outcome = {"value": _clean_value(reply.get("value"))}
-    if reply.get("changed"):
-        outcome["changed"] = True
-    if reply.get("printed"):
-        outcome["printed"] = True
-    if reply.get("borrowed"):
-        outcome["borrowed"] = clean_text(reply["borrowed"])[:100]
-    return outcome
