@@ -10,14 +10,14 @@ from offby_grader.notebooks import Notebook, grading_marks, new_cell
 _ID_PREFIX = "synthetic-"
 # What goes wrong, as (pattern, replacement, how common it is).
 _SLIPS = [
-    (r"\b(np\.)?abs\(", "(", 16),
+    (r"\b(np\.)?abs\(", "(", 30),
     (r"\bnp\.mean\(np\.abs\(", "np.abs(np.mean(", 5),
     (r"return np\.mean\(", "return np.sum(", 5),
     (r"\bnp\.mean\(", "np.median(", 1),
-    (r"\bnp\.sum\(", "np.mean(", 6),
+    (r"\bnp\.sum\(", "np.mean(", 12),
     (r"\bnp\.sqrt\(", "(", 10),
     (r" ?\*\* ?2\b", " * 2", 2),
-    (r"return 1 - ", "return ", 12),
+    (r"return 1 - ", "return ", 24),
     (r"ss_res / ss_tot", "ss_tot / ss_res", 3),
     (r"ss_tot\(y_true\)\)", "ss_tot(y_pred))", 6),
     (r"n - k - 1", "n - k", 10),

@@ -23,6 +23,11 @@ def graded_gradebook(course: Course, assignments: list[str]) -> Iterator[Db]:
         yield db
 
 
+def is_blank(standing: Standing) -> bool:
+    """Whether work was handed in and read, but holds no answer."""
+    return standing.score == 0 and not any(item.mark["answer"] for item in standing.items)
+
+
 def current_standings(course: Course, db: Db, assignment: str) -> Iterator[Standing]:
     """Streams the standings, then stores their penalties so that nbgrader agrees with the pages."""
     penalties = []

@@ -36,14 +36,13 @@ def write_feedback(course: Course, db: Db, assignment: str) -> Counter[Status]:
         pages = dict.fromkeys(
             (f"{name}.html" for name in names), feedback_page(standing, course.settings.late)
         )
-        _remove_stale(folder, notebooks, keep={*pages, *receipts})
-        write_files({folder / name: data for name, data in (pages | receipts).items()})
+        _update(folder, notebooks, pages | receipts)
         for name in pages:
             (folder / name).chmod(mode)
         without_page.discard(standing.student)
         statuses[standing.status] += 1
     for student in without_page:
-        _remove_stale(feedback / student / assignment, notebooks, keep=set())
+        _update(feedback / student / assignment, notebooks, {})
         with contextlib.suppress(OSError):  # they go only if empty
             (feedback / student / assignment).rmdir()
             (feedback / student).rmdir()
@@ -69,12 +68,17 @@ def _other_names(notebooks: list[str], handed_in: list[str]) -> list[str]:
     return [name for name in handed_in if len(os.fsencode(name)) <= _LONGEST_NAME][:_MOST_OTHER_NAMES]
 
 
-def _remove_stale(folder: Path, notebooks: list[str], keep: set[str]) -> None:
-    """Removes earlier pages and receipts. Anything else that the instructor put there stays."""
+def _update(folder: Path, notebooks: list[str], wanted: dict[str, bytes]) -> None:
+    """Writes what has changed, and removes earlier pages and receipts. The instructor's own files stay."""
     expected = {*_RECEIPTS, *(f"{name}.html" for name in notebooks)}
+    changed = dict(wanted)
     for name, path in files_under(folder).items():
-        if name not in keep and (name in expected or _is_our_page(path)):
+        if name in wanted:
+            if path.read_bytes() == wanted[name]:
+                del changed[name]
+        elif name in expected or _is_our_page(path):
             path.unlink()
+    write_files({folder / name: data for name, data in changed.items()})
 
 
 def _is_our_page(path: Path) -> bool:

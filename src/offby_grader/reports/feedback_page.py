@@ -4,9 +4,12 @@ import itertools
 import math
 from datetime import timedelta
 
-from offby_grader.gradebook.lateness import days_charged
+from offby_grader.code_names import names_in
+from offby_grader.gradebook.lateness import DAY, days_charged
 from offby_grader.gradebook.standings import Item, Standing
+from offby_grader.reports.current import is_blank
 from offby_grader.reports.pages import counted, render
+from offby_grader.result import Mark
 from offby_grader.settings import LatePolicy
 from offby_grader.synthetic import is_synthetic
 
@@ -19,6 +22,8 @@ def feedback_page(standing: Standing, policy: LatePolicy | None) -> bytes:
         answers=_by_answer(standing.items),
         several_notebooks=len({item.mark["notebook"] for item in standing.items}) > 1,
         awaiting=[item for item in standing.items if item.needs_review],
+        blank=is_blank(standing),
+        is_code=_is_code,
         lateness=_lateness(standing, policy),
     )
 
@@ -33,6 +38,11 @@ def _by_answer(items: list[Item]) -> list[list[Item]]:
     return [list(group) for _, group in itertools.groupby(items, answer_of)]
 
 
+def _is_code(mark: Mark) -> bool:
+    """An answer that a person marks may be prose or code."""
+    return mark["kind"] not in ("written", "task") or names_in(mark["answer"]).parses
+
+
 def _lateness(standing: Standing, policy: LatePolicy | None) -> str:
     if not standing.late:
         return ""
@@ -41,11 +51,10 @@ def _lateness(standing: Standing, policy: LatePolicy | None) -> str:
         return f"{late}. Nothing was taken off for that."
     if policy is None:
         return f"{late}, and the course's late policy applies."
+    if standing.late % DAY:
+        late += f", so it is charged for {counted(days_charged(standing.late), 'day')}"
     cap = f", up to {policy.cap_percent:g}%" * (policy.cap_percent < 100)
-    return (
-        f"{late}. Each day or part of a day costs {policy.percent_per_day:g}% of the points earned{cap}, "
-        f"and {counted(days_charged(standing.late), 'day')} began after the deadline."
-    )
+    return f"{late}. Each day or part of a day costs {policy.percent_per_day:g}% of the points earned{cap}."
 
 
 def _duration(span: timedelta) -> str:

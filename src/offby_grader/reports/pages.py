@@ -16,7 +16,7 @@ def points(score: float) -> str:
 
 
 def counted(number: float, noun: str) -> str:
-    return f"{round(number, 2):,g} {noun}{'' if number == 1 else 's'}"
+    return f"{round(number, 2):,.10g} {noun}{'' if number == 1 else 's'}"
 
 
 def percent(part: float, whole: float) -> str:

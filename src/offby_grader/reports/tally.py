@@ -8,6 +8,7 @@ from typing import Literal
 from offby.key import Diagnosis
 from offby.verdict import Example, Verdict
 from offby_grader.gradebook.standings import Item, Standing, Status
+from offby_grader.reports.current import is_blank
 
 BANDS = 10
 Outcome = Literal["full", "lost", "blank", "awaiting"]
@@ -98,7 +99,7 @@ class Tally:
         self.scores[student] = standing.score
         if standing.late:
             self.late.append(student)
-        if not standing.score and not any(item.mark["answer"] for item in standing.items):
+        if is_blank(standing):
             self.blank.append(student)
         for item in standing.items:
             place = item.mark["notebook"], item.mark["name"]
@@ -112,7 +113,9 @@ class Tally:
 
     @property
     def hardest(self) -> ExerciseTally | None:
-        failed = [exercise for exercise in self.exercises if exercise.marked and exercise.pass_rate < 1]
+        """Of those that are fully marked, the one that fewest passed."""
+        marked = [exercise for exercise in self.exercises if not exercise.outcomes["awaiting"]]
+        failed = [exercise for exercise in marked if exercise.pass_rate < 1]
         return min(failed, key=lambda exercise: exercise.pass_rate, default=None)
 
     @property
