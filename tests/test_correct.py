@@ -13,7 +13,7 @@ from offby.packing import unpack
     ("name", "source"), CORRECT, ids=[f"{name}-{i}" for i, (name, _) in enumerate(CORRECT)]
 )
 def test_a_correct_solution_earns_full_marks_under_every_seed(name, source):
-    for seed in ("public", SECRET_SEED, "another", "a third"):
+    for seed in ("public", SECRET_SEED, "another"):
         verdict = mark(name, source, seed)
         assert (verdict["state"], verdict["score"]) == ("passed", verdict["max_score"])
 

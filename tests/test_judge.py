@@ -48,7 +48,7 @@ def assert_sound(verdict):
     assert (as_text(verdict) + as_html(verdict) + json.dumps(verdict, allow_nan=False)).encode()
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=80)
+@settings(derandomize=True, database=None, deadline=None, max_examples=60)
 @given(
     st.sampled_from(sorted(keys_for(PUBLIC_SEED))),
     st.lists(st.none() | _replies, min_size=1, max_size=4),

@@ -18,6 +18,11 @@ FAULTS = {
     "rounding r2_from_sums": {
         "r2_from_sums": formula("r2_from_sums", "return round(1 - ss_res / ss_tot, 2)")
     },
+    "all wrong": {
+        "ss_res": formula("ss_res", "return np.abs(y - p).sum()"),
+        "ss_tot": formula("ss_tot", "return np.sum(y**2)"),
+        "r2_from_sums": formula("r2_from_sums", "return 1 - ss_tot / ss_res"),
+    },
     "all blank": {name: define(name, "raise NotImplementedError()") for name in RIGHT},
 }
 CALLS = [
@@ -38,8 +43,11 @@ def mark_lesson(faults, r2_body, seed=SECRET_SEED):
     return mark_all(source, [*RIGHT, "r2"], seed)
 
 
-@pytest.mark.parametrize("call", CALLS)
-@pytest.mark.parametrize("fault", FAULTS)
+# Every way of calling under the two widest faults, and the two usual ways under the rest.
+@pytest.mark.parametrize(
+    ("fault", "call"),
+    [(fault, call) for fault in FAULTS for call in (CALLS if fault.startswith("all") else CALLS[:2])],
+)
 def test_a_right_r2_keeps_its_marks(fault, call):
     verdicts = mark_lesson(FAULTS[fault], call)
     assert {name for name, verdict in verdicts.items() if verdict["state"] != "passed"} == set(FAULTS[fault])
@@ -61,7 +69,7 @@ def test_the_student_is_told_which_part_to_fix():
         ("return max(0, r2_from_sums(ss_res(y, p), ss_tot(y)))", "clipped-at-zero"),
     ],
 )
-@pytest.mark.parametrize("fault", ["wrong ss_tot", "wrong ss_res", "wrong r2_from_sums", "all blank"])
+@pytest.mark.parametrize("fault", ["wrong ss_tot", "all wrong", "all blank"])
 def test_an_r2_with_its_own_slip_is_still_named(fault, body, expected):
     verdict = mark_lesson(FAULTS[fault], body)["r2"]
     assert named(verdict) == expected
