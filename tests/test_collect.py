@@ -103,6 +103,12 @@ def test_numbers_in_plain_names_do_not_make_one_canvas_user(you):
     assert len(you.students()) == 2
 
 
+def test_a_known_students_folder_is_theirs_whatever_its_files_are_called(you):
+    you.roster("id\nann\n")
+    you.collect({"ann/hw_1_2_draft.ipynb": you.work(1), "ann/final.ipynb": you.work(2)})
+    assert you.students() == ["ann"] and len(you.files("ann")) == 2
+
+
 def test_one_students_folder_and_a_file_of_nobodys(you):
     said = you.collect({"ann/02-mae/a.ipynb": you.work(), "ann/05-r2/b.ipynb": "{}", "Untitled.ipynb": "{}"})
     assert you.students() == ["ann"] and list(you.files("ann")) == ["a.ipynb"]
@@ -171,6 +177,16 @@ def test_collecting_twice_changes_nothing_and_keeps_a_mended_file(you):
     before = student_data(you.root)
     assert "2 unchanged" in you.collect(download)
     assert student_data(you.root) == before
+
+
+def test_an_attempt_that_the_instructor_swapped_out_stays_out(you):
+    for n in (1, 2):
+        you.collect({f"ann_1_{n}_a.ipynb": you.work(n)}, day=n)
+    current, shelf = (you.root / step / "ann-1" / MAE for step in ("submitted", "superseded"))
+    current.rename(shelf / "2")
+    (shelf / "1").rename(current)
+    you.collect({"ann_1_2_a.ipynb": you.work(2)}, day=3)
+    assert you.files("ann-1") == {"a.ipynb": you.work(1)}
 
 
 def test_work_that_came_another_way_is_kept(you):

@@ -53,7 +53,15 @@ def european(text):
     return "\ufeff" + "".join(";".join(row) + "\r\n" for row in rows)
 
 
-@pytest.mark.parametrize("saved", [str, european, lambda text: f"Grades,,\n\n{text}\n,,\n", str.upper])
+def titled(text):
+    return f"Grades,,\n\n{text}\n,,\n"
+
+
+def relabelled(text):
+    return text.replace("Points Possible", "Out of")
+
+
+@pytest.mark.parametrize("saved", [str, european, titled, relabelled, str.upper])
 def test_a_canvas_sheet_changes_only_in_the_grades(canvas_class, saved):
     said = canvas_class.export(sheet=saved(sheet()))
     assert canvas_class.output.read_bytes() == saved(sheet(ann="12.5", cy="0")).encode()

@@ -52,6 +52,8 @@ def _report(assignment: str, collected: Collected) -> None:
         say(f"New to this course: {some_of(collected.newcomers)}.")
     if collected.absent:
         say(f"Nothing yet from: {some_of(collected.absent)}.")
+    if collected.newcomers and collected.absent:
+        say("If someone is in both lists, pair their ids in a CSV headed id,same_as for `offby roster`.")
     for note in collected.notes:
         say(note)
     unplaced = [f"{'/'.join(parts)}: {reason}" for parts, reason in collected.unplaced]

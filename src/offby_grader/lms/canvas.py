@@ -44,13 +44,17 @@ def read_attempts(named: list[tuple[re.Match[str], Entry]], assignment: str) -> 
 
 def is_gradebook(table: Table) -> bool:
     headings = set(map(spelling, table.header.cells))
-    has_assignments = any(map(_ASSIGNMENT_HEADING.fullmatch, table.header.cells))
-    is_canvas = has_assignments or bool(headings & {"sisuserid", "sisloginid"}) or points_row(table)
+    is_canvas = titles(table) or headings & {"sisuserid", "sisloginid"}
     return bool(is_canvas and "id" in headings and headings & {"student", "lastname"})
 
 
 def points_row(table: Table) -> Row | None:
-    return next((row for row in table.rows if "pointspossible" in map(spelling, row.cells)), None)
+    """By its label, or else as a row at the top that has numbers under the assignments and is nobody's."""
+    if labelled := [row for row in table.rows if "pointspossible" in map(spelling, row.cells)]:
+        return labelled[0]
+    ids, columns = list(map(table.column, ("ID", "SIS User ID", "SIS Login ID", "Section"))), titles(table)
+    nobodys = (row for row in table.rows[:2] if not any(row[column] for column in ids))
+    return next((row for row in nobodys if any(row[column][:1].isdigit() for column in columns)), None)
 
 
 def read_people(table: Table) -> dict[Row, Person]:

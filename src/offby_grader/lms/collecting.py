@@ -184,7 +184,7 @@ def _file(cabinet: Cabinet, student: str, arrivals: list[Arrival], result: Colle
     if outcome == "no answers" or latest is not best:
         remarks.append("the latest attempt has no answers for this assignment, so an earlier one counts")
     elif outcome == "older":
-        remarks.append(f"this attempt is older than the one already collected, and is kept in {SUPERSEDED}/")
+        remarks.append(f"the attempt already here replaces this older one, which is kept in {SUPERSEDED}/")
     elif not best.contents.has_notebook and not best.contents.strays:
         remarks.append(f"no readable notebook for this assignment among {', '.join(best.files):.150}")
     result.remarks += [f"{student}: {remark}" for remark in remarks]

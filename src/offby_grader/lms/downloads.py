@@ -76,6 +76,6 @@ def _refuse_several_downloads(entries: list[Entry]) -> None:
     """Taken for one student's folder, a download would put a whole class under one name."""
     for folder, inside in _by_folder(entries).items():
         if (source := _source_of(inside)) and (attempts := _read_as(source, inside, "").attempts):
-            people = {attempt.person for attempt in attempts}
+            people = {attempt.person.value("spelling") or attempt.person for attempt in attempts}
             if len(people) > 1:
                 raise UserError(f"'{folder}' in there is a whole {source} download. Collect it on its own.")

@@ -29,6 +29,11 @@ class Record:
     sequence: int = 0
     file_date: float = 0  # in an LMS's zip, when the download was made
 
+    @property
+    def mark(self) -> tuple[str, str, int]:
+        """What stays the same from one download of it to the next."""
+        return self.content, self.source, self.sequence
+
 
 @dataclass
 class Arrival:
@@ -105,7 +110,9 @@ class Cabinet:
         return one.content == other.content and not renumbered
 
     def _is_older(self, arrival: Arrival, held: Record) -> bool:
-        record = arrival.record
+        record, shelved = arrival.record, self._shelved()
+        if any(record == old or (record.sequence and record.mark == old.mark) for old in shelved):
+            return True  # this very attempt was put aside, perhaps by the instructor
         if record.source == held.source:
             if record.sequence and held.sequence and record.sequence != held.sequence:
                 return record.sequence < held.sequence
@@ -113,7 +120,7 @@ class Cabinet:
                 return True
             if record.file_date > held.file_date and arrival.dated_by_lms:
                 return False
-        return any(record.content == shelved.content for shelved in self._shelved())
+        return any(record.content == old.content for old in shelved)
 
     def _renew_receipts(self, arrival: Arrival, held: Record) -> Outcome:
         """An LMS lifts its late mark when a deadline moves, and a time may come later than the files did."""

@@ -1,5 +1,6 @@
 """Reads a class list: a plain CSV, nbgrader's, a Canvas gradebook or a Moodle worksheet."""
 
+import re
 from pathlib import Path
 
 from offby_grader.errors import UserError
@@ -75,8 +76,10 @@ def _plain_people(table: Table) -> dict[Row, Person]:
 def _is_footnote(table: Table, row: Row) -> bool:
     """A total or a remark below the list, which would otherwise become a student."""
     first, *others = filter(None, row.cells)
-    is_total = spelling(first) in ("total", "totals", "count", "sum", "average")
-    return is_total or first.startswith("#") or (not others and len(table.header.cells) > 1 and ":" in first)
+    if spelling(first) in ("total", "totals", "count", "sum", "average"):
+        return not any(re.search(r"[^\W\d]", cell) for cell in others)
+    is_alone = not others and len(table.header.cells) > 1
+    return first.startswith("# ") or (is_alone and (":" in first or not spelling(first)))
 
 
 def without_repeats(table: Table, people: dict[Row, Person]) -> list[Person]:

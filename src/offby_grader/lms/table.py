@@ -14,6 +14,7 @@ from offby_grader.lms.names import spelling
 _SEPARATORS = ",;\t|"
 _LONGEST_PREAMBLE = 30
 _BOM = "\ufeff"
+_INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\u200b\ufeff]")
 _LONGEST_CELL = 10_000_000  # a Moodle worksheet holds whole online-text submissions
 
 
@@ -137,7 +138,7 @@ def _rows(path: Path, lines: list[str], separator: str, strict: bool) -> Iterato
     done = 0
     try:
         for cells in reader:
-            tidy = [" ".join(cell.replace("\u200b", "").split()) for cell in cells]
+            tidy = [" ".join(_INVISIBLE.sub("", cell).split()) for cell in cells]
             yield Row(done + 1, "".join(lines[done : reader.line_num]), tidy)
             done = reader.line_num
     except csv.Error as error:

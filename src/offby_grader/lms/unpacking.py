@@ -26,7 +26,8 @@ MOST_BYTES = 8192 * MB
 MOST_SWELLING = 100  # how many times its own size a zip may unpack to
 ANY_ZIP_MAY_HOLD = 50 * MB
 DEEPEST_ZIP = 4
-DEEPEST_PATH = 20
+DEEPEST_PATH = 15
+LONGEST_PATH = 1000
 _NAME_IS_UTF8 = 0x800
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
 
@@ -135,7 +136,8 @@ class _Unpacker:
     def _objection(self, parts: Parts, size: int) -> str:
         if size > self.largest and not is_zip(parts[-1]):
             return f"it is {size / MB:,.0f} MB, and the limit is {self.largest / MB:g} MB"
-        return f"it lies more than {DEEPEST_PATH} folders deep" if len(parts) > DEEPEST_PATH else ""
+        is_long = len(parts) > DEEPEST_PATH or sum(map(len, parts)) > LONGEST_PATH
+        return f"its path has over {DEEPEST_PATH} folders or {LONGEST_PATH:,} characters" if is_long else ""
 
     def copy_files(self, paths: dict[Parts, Path]) -> Unpacked:
         found = Unpacked()
