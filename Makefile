@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo learn test lint bench constraints
+
+demo: .venv/installed
+	$(BIN)/offby demo
+
+learn: .venv/installed
+	$(BIN)/offby learn
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n auto --dist worksteal
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-dev
+	$(BIN)/uv pip install -q -p $(BIN)/python -c constraints.txt -e ".[dev,bench]" --compile-bytecode
+	$(BIN)/python -m benchmarks $(ROWS)
+
+constraints: $(BIN)/uv
+	$(BIN)/uv pip compile -q --universal --all-extras --python-version 3.11 --no-header --no-annotate \
+		--upgrade pyproject.toml -o constraints.txt
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q -c constraints.txt uv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv pip install -q -p $(BIN)/python -c constraints.txt -e . --compile-bytecode
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv pip install -q -p $(BIN)/python -c constraints.txt -e ".[dev]" --compile-bytecode
+	touch $@ .venv/installed
