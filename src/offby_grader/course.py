@@ -80,7 +80,7 @@ class Course:
 
     def private_paths(self) -> tuple[str, ...]:
         """What student code must never read, wherever it lies."""
-        steps = ("source", "release", "submitted", "autograded", "feedback")
+        steps = ("source", "release", "submitted", "autograded", "feedback", "superseded")
         own = [self.root, self.root / "course", self.root / "reference_impl", self.state, self.gradebook_path]
         return tuple(str(path.resolve()) for path in [*own, *map(self.folder, steps)])
 

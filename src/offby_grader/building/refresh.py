@@ -1,16 +1,21 @@
-"""Builds what is out of date before another command relies on it."""
+"""The way in to building, which loads nbgrader only when there is something to build."""
 
 import sys
+from pathlib import Path
 
 from offby_grader.building.record import stale_lessons
 from offby_grader.course import Course
 
 
+def build_lessons(course: Course, lessons: list[str]) -> list[Path]:
+    # jsonschema spends half of nbgrader's import time on this optional grammar, which notebooks never use.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    from offby_grader.building.build import build
+
+    return build(course, lessons)
+
+
 def build_if_stale(course: Course, assignments: list[str]) -> None:
     if stale := stale_lessons(course, assignments):
-        print(
-            f"Building first, as these have changed since the last build: {', '.join(stale)}", file=sys.stderr
-        )
-        from offby_grader.building.build import build  # brings in nbgrader
-
-        build(course, stale)
+        print(f"Building first, as these are not up to date: {', '.join(stale)}", file=sys.stderr)
+        build_lessons(course, stale)

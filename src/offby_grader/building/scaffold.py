@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from offby_grader.building.build import build
+from offby_grader.building.refresh import build_lessons
 from offby_grader.course import CONFIG_FILE, STATE_FOLDER, Course, open_course, shipped_course
 from offby_grader.errors import UserError
 from offby_grader.files import files_under, is_litter, write_files
@@ -38,7 +38,7 @@ def new_course(target: Path) -> Course:
     with tempfile.TemporaryDirectory(prefix=".offby-", dir=nearest) as staging:
         write_files({staging / name: data for name, data in files.items()})
         course = open_course(Path(staging))
-        build(course, course.settings.lessons)
+        build_lessons(course, course.settings.lessons)
         course.folder("submitted").mkdir()
         target.mkdir(parents=True, exist_ok=True)
         for entry in course.root.iterdir():

@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-from offby_grader.building.refresh import build_if_stale
+from offby_grader.building.handout import handout as make_handout
+from offby_grader.building.refresh import build_if_stale, build_lessons
+from offby_grader.building.scaffold import new_course
 from offby_grader.commands.common import err, say
 from offby_grader.course import SETTINGS_FILE, find_course
 from offby_grader.errors import UserError
@@ -19,8 +21,6 @@ AllByDefault = Annotated[
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")]) -> None:
     """Make a course folder, built and ready to grade."""
     with err.status("Building the course…"):
-        from offby_grader.building.scaffold import new_course
-
         course = new_course(folder)
     say(f"Made a course of {len(course.settings.lessons)} lessons in {folder}.")
     say(f"Next, in that folder: set due dates in {SETTINGS_FILE}, then run `offby handout -o handout.zip`.")
@@ -35,8 +35,6 @@ def build(lessons: AllByDefault = None) -> None:
             f"Only lessons listed in {SETTINGS_FILE} are built; use `nbgrader generate_assignment` for others."
         )
     with course.locked(), err.status("Building…"):
-        from offby_grader.building.build import build as build_lessons
-
         changed = build_lessons(course, chosen)
     for path in changed:
         if path.suffix in (".md", ".ipynb"):
@@ -49,8 +47,6 @@ def handout(
     output: Annotated[Path, typer.Option("--output", "-o", help="The zip to write.")] = Path("handout.zip"),
 ) -> None:
     """Make a zip for students, which runs with nothing of ours installed."""
-    from offby_grader.building.handout import handout as make_handout
-
     course = find_course()
     chosen = [
         course.known_assignment(name)

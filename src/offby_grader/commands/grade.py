@@ -16,8 +16,9 @@ from offby_grader.gradebook.connection import open_gradebook
 from offby_grader.gradebook.results import store_reported_scores
 from offby_grader.gradebook.standings import standings, store_penalties
 from offby_grader.grading.batch import grade_students, out_of_date, plan_for, will_confine
+from offby_grader.grading.cluster import cluster_workers
 from offby_grader.grading.plan import gather, sandbox_for
-from offby_grader.grading.workers import all_cores, cluster_workers, local_workers
+from offby_grader.grading.workers import all_cores, local_workers
 
 
 def grade(
@@ -108,6 +109,9 @@ def report_results(course: Course, graded: dict[str, int], as_json: bool) -> int
                     separator = ",\n "
             store_penalties(course, db, assignment, [(row.student, row.penalties) for row in summary.rows])
             store_reported_scores(db, assignment, [(row.student, row.score) for row in summary.rows])
+        extended = {who for who, dates in course.settings.extensions.items() if assignment in dates}
+        for unknown in sorted(extended - {row.student for row in summary.rows}):
+            err.print(f"[extensions.{unknown}] names no student, so it has no effect yet.", soft_wrap=True)
         if as_json:
             summary.print_moves(err)
         else:

@@ -38,8 +38,6 @@ def learn(
         say("Starting JupyterLab. Leave this running, and press Ctrl-C twice when you have finished.")
         as_root = hasattr(os, "geteuid") and os.geteuid() == 0
         command = [sys.executable, "-m", "jupyterlab", START_PAGE, *["--allow-root"] * as_root]
-        # The learner has no course for nbgrader's server extension to manage.
-        command.append("--ServerApp.jpserver_extensions=nbgrader=False")
         os.chdir(workspace)
         if sys.platform == "win32":
             raise typer.Exit(subprocess.call(command))

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 
 from offby_grader.course import Course, secret_seed
 from offby_grader.errors import UserError
@@ -78,7 +78,7 @@ def grade_students(
     workers: Workers,
     on_result: Callable[[], None],
 ) -> None:
-    packed = pack_plan(plan)
+    packed, stored = pack_plan(plan), fingerprints(db, materials.name)
     saver = Saver(materials.course, db, materials.name)
     running: dict[Future[Result], tuple[str, str]] = {}
     waiting: Iterator[str] = iter(students)
@@ -92,12 +92,15 @@ def grade_students(
                 return
             for future in wait(running, SECONDS_BETWEEN_COMMITS, FIRST_COMPLETED).done:
                 student, fingerprint = running.pop(future)
-                saver.add(_result_of(future, student), fingerprint)
+                result = _result_of(future, student)
+                # Our own failure does not wipe out a result that still holds.
+                if result.status != "error" or stored.get(student) != (fingerprint, "graded"):
+                    saver.add(result, fingerprint)
                 on_result()
             saver.commit_if_due()
-    except BrokenExecutor:
+    except (BrokenExecutor, CancelledError):
         raise UserError(
-            "A grading process was killed. Earlier results are kept; run this again to finish."
+            "The workers were lost. Earlier results are kept; run this again to finish."
         ) from None
     finally:
         saver.commit()
@@ -106,7 +109,7 @@ def grade_students(
 def _result_of(future: Future[Result], student: str) -> Result:
     try:
         return future.result()
-    except BrokenExecutor:
+    except (BrokenExecutor, CancelledError):
         raise
     except Exception as error:  # a cluster gave up on this job
         return Result(student, "error", f"{type(error).__name__}: {error}")

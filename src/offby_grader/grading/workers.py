@@ -1,4 +1,4 @@
-"""Where jobs run: a pool of processes on this machine, or a Dask cluster."""
+"""A pool of grading processes on this machine."""
 
 import contextlib
 import multiprocessing
@@ -9,11 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from typing import NamedTuple
 
-from offby_grader.errors import UserError
-from offby_grader.grading.plan import code_digest
 from offby_grader.sandbox.launch import Sandbox, warm_up
-
-SECONDS_TO_FIND_A_CLUSTER = 20
 
 
 class Workers(NamedTuple):
@@ -53,30 +49,3 @@ def local_workers(count: int, first_sandbox: Sandbox) -> Iterator[Workers]:
         raise
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-@contextlib.contextmanager
-def cluster_workers(address: str) -> Iterator[Workers]:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise UserError(
-            '--scheduler needs Dask. Install offby with its extra: pip install ".[cluster]"'
-        ) from None
-    try:
-        client = Client(address, timeout=SECONDS_TO_FIND_A_CLUSTER, set_as_default=False)
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
-        raise UserError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=SECONDS_TO_FIND_A_CLUSTER)
-        except TimeoutError:
-            raise UserError(
-                f"The scheduler at {address} has no workers. Start one with `dask worker`."
-            ) from None
-        versions = client.run(code_digest, on_error="return")
-        if unlike := [worker for worker, version in versions.items() if version != code_digest()]:
-            raise UserError(
-                f"Install this same offby on every worker. It is missing or differs on {unlike[0]}."
-            )
-        yield Workers(client.get_executor(pure=False), sum(client.nthreads().values()))
