@@ -86,6 +86,7 @@ def page():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=[*quiet, "--disable-sync"])
         opened = browser.new_page(viewport={"width": 1280, "height": 1000})
+        opened.route(re.compile(r"^https?://(?!127\.0\.0\.1[:/])"), lambda request: request.abort())
         opened.set_default_timeout(60_000)
         yield opened
         browser.close()

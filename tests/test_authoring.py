@@ -1,0 +1,195 @@
+import json
+import re
+import shutil
+
+import pytest
+from golden import LESSON, NO_ABS
+from support import (
+    REPO,
+    cell_of,
+    code,
+    grade,
+    mark_by_hand,
+    markdown,
+    notebook,
+    offby,
+    replace_in,
+    snapshot,
+    solved,
+    sql,
+    submit,
+)
+
+from offby_grader.building.build import build
+from offby_grader.course import open_course
+from offby_grader.errors import UserError
+
+TEXT = f"course/lessons/{LESSON}.md"
+SOURCE = f"source/{LESSON}/{LESSON}.ipynb"
+DECLARATIONS = f"reference_impl/exercises/{LESSON}.py"
+
+
+def rebuild(root, lesson=LESSON):
+    return build(open_course(root), [lesson])
+
+
+def append(path, text):
+    path.write_text(f"{path.read_text()}\n{text}\n")
+
+
+def edit_in_lab(root, *cells):
+    nb = notebook(root, "source", LESSON)
+    nb["cells"] += cells
+    for cell in nb["cells"]:  # what saving in JupyterLab adds
+        cell["metadata"] = {"slideshow": {"slide_type": ""}, "tags": [], **cell["metadata"]}
+    (root / SOURCE).write_text(json.dumps(nb))
+
+
+def generated(root):
+    return {
+        step: {name: data for name, data in snapshot(root / step).items() if name.suffix != ".zip"}
+        for step in ("source", "release")
+    }
+
+
+def test_builds_are_repeatable_and_the_committed_files_are_current(demo_course, built_course):
+    assert generated(demo_course) == generated(REPO)
+    assert snapshot(demo_course / "release" / LESSON) == snapshot(built_course / "release" / LESSON)
+    assert (demo_course / ".offby/seed").read_text() != (built_course / ".offby/seed").read_text()
+
+
+def test_the_manuals_example_adds_an_exercise_after_grading_has_begun(course):
+    submit(course, "early", LESSON, solved(course, LESSON, mae=NO_ABS))
+    grade(course)
+    mark_by_hand(course, "early", "test-mae", 3)
+    manual = (REPO / "docs" / "writing-exercises.md").read_text()
+    reference, declaration = re.findall(r"(?s)```python\n(.*?)```", manual)
+    append(course / "reference_impl" / "metrics.py", reference)
+    append(course / DECLARATIONS, declaration)
+    append(course / TEXT, re.search(r"(?s)````md\n(.*?)````", manual)[1])
+
+    rebuild(course)
+    mean = "def median_ae(y_true, y_pred):\n    return np.mean(np.abs(y_true - y_pred))"
+    submit(course, "right", LESSON, solved(course, LESSON))
+    submit(course, "wrong", LESSON, solved(course, LESSON, median_ae=mean))
+    rows = grade(course)
+
+    assert {student: (row["score"], row["max_score"]) for student, row in rows.items()} == {
+        "early": (7, 12),
+        "right": (12, 12),
+        "wrong": (10, 12),
+    }
+    assert rows["wrong"]["exercises"]["median_ae"]["mistake"] == "mean-for-median"
+    assert "np.median" not in cell_of(notebook(course, "release", LESSON), "median_ae")["source"]
+
+
+def test_grading_builds_a_fresh_clone_first(course):
+    (course / "gradebook.db").unlink()
+    shutil.rmtree(course / ".offby")
+    submit(course, "s", LESSON, solved(course, LESSON))
+    assert grade(course, env={"PATH": ""})["s"]["score"] == 10
+
+
+def test_an_edit_on_either_side_reaches_the_other(course):
+    append(course / TEXT, "+++\n\nTyped as text.")
+    rebuild(course)
+    assert notebook(course, "release", LESSON)["cells"][-1]["source"] == "Typed as text."
+
+    edit_in_lab(course, markdown("Typed in *JupyterLab*, for \\$5."), code("x = 1\n\n\ny = 2"))
+    stale_tab = (course / SOURCE).read_text()
+    rebuild(course)
+    assert "Typed as text.\n\n+++\n\nTyped in *JupyterLab*, for \\$5." in (course / TEXT).read_text()
+    assert rebuild(course) == []
+
+    (course / SOURCE).write_text(stale_tab.replace("y = 2", "y = 3"))
+    rebuild(course)
+    assert "x = 1\n\n\ny = 3" in (course / TEXT).read_text()
+
+
+def test_a_deleted_side_is_made_again(course):
+    before = snapshot(course / "release")
+    (course / TEXT).unlink()
+    assert rebuild(course) == [course / TEXT]
+    (course / SOURCE).unlink()
+    assert rebuild(course) == [course / SOURCE]
+    assert snapshot(course / "release") == before
+
+
+def both_sides(root):
+    append(root / TEXT, "Text.")
+    edit_in_lab(root, markdown("Notebook."))
+
+
+def declare(text):
+    imports = "from offby_grader.authoring.declare import *\nfrom reference_impl import metrics\n"
+    return lambda root: append(root / DECLARATIONS, imports + text)
+
+
+BROKEN = {
+    "have both been edited": both_sides,
+    r"02-mae.py, line \d+: NameError": declare("oops"),
+    r"02-mae.py, line \d+: SyntaxError": declare("def ("),
+    r"02-mae.py, line \d+: TypeError.*points": declare("Exercise(metrics.mse)"),
+    "02-mae.py: mse: the reference raises ValueError": declare(
+        "EXERCISES += [Exercise(metrics.mse, points=1, examples=[([1], [1, 2])], hints=[])]"
+    ),
+    "02-mae.md: 'mse' needs one cell": declare(
+        "EXERCISES += [Exercise(metrics.mse, points=1, examples=[([1], [2])], hints=[])]"
+    ),
+    "02-mae.md: .* not declared": lambda root: append(
+        root / TEXT, "```{code-cell} ipython3\ncheck(nothing)\n```"
+    ),
+    "02-mae.md: the solution to 'mae' loses marks": lambda root: append(
+        root / TEXT, "```{code-cell} ipython3\ndef mae(a, b):\n    return 1\n```"
+    ),
+    "02-mae.ipynb: a pasted picture": lambda root: edit_in_lab(
+        root, {**markdown("![](attachment:a)"), "attachments": {"a": {}}}
+    ),
+    "02-mae.ipynb: a cell holds MyST": lambda root: edit_in_lab(root, markdown("a\n\n+++\n\nb")),
+    "02-mae.ipynb: set the points": lambda root: replace_in(root / SOURCE, '"points": 6.0', '"points": 7'),
+}
+
+
+@pytest.mark.parametrize("message", BROKEN)
+def test_a_failed_build_names_the_cause_and_changes_nothing(course, message):
+    BROKEN[message](course)
+    before = snapshot(course)
+    with pytest.raises(UserError, match=message):
+        rebuild(course)
+    assert snapshot(course) == before
+
+
+def test_removing_a_cell_never_loses_a_manual_mark(course):
+    capstone = "08-capstone"
+    submit(course, "s", capstone, solved(course, capstone))
+    offby("grade", cwd=course)
+    mark_by_hand(course, "s", "memo", 2)
+    append(
+        course / f"reference_impl/exercises/{capstone}.py",
+        "EXERCISES = [e for e in EXERCISES if e.name != 'memo']",
+    )
+    text = course / "course" / "lessons" / f"{capstone}.md"
+    text.write_text(re.sub(r'(?s)\+\+\+ \{"written": "memo"\}.*?END SOLUTION', "", text.read_text()))
+    before = snapshot(course)
+
+    with pytest.raises(UserError, match="would lose 1 manual score"):
+        rebuild(course, capstone)
+    assert snapshot(course) == before
+
+    mark_by_hand(course, "s", "memo", None)
+    rebuild(course, capstone)
+    assert sql(course, "SELECT * FROM base_cell WHERE name = 'memo'") == []
+
+
+def test_stock_generate_assignment_releases_the_same_notebook(course):
+    from nbgrader.converters import GenerateAssignment
+    from nbgrader.coursedir import CourseDirectory
+
+    cells = "SELECT name, cell_type, locked, source, checksum FROM source_cell ORDER BY name"
+    ours, recorded = notebook(course, "release", LESSON)["cells"], sql(course, cells)
+    config = open_course(course).config
+    folders = CourseDirectory(config=config, root=str(course), assignment_id=LESSON)
+    GenerateAssignment(folders, config=config, force=True).start()
+    assert notebook(course, "release", LESSON)["cells"] == ours
+    assert sql(course, cells) == recorded
+    assert (course / "release" / LESSON / "offby.zip").exists()

@@ -1,0 +1,50 @@
+import csv
+import os
+import re
+import shutil
+import subprocess
+import zipfile
+
+from golden import LESSON, NO_ABS
+from support import BIN, REPO, solved
+
+from offby_grader.notebooks import dump_for_people
+
+
+def test_the_teaching_pages_commands_run(tmp_path):
+    (tmp_path / "class.csv").write_text(
+        "id,name,canvas_id\ns1,Synthetic One,11\ns2,Synthetic Two,12\ns3,Synthetic Three,13\n"
+    )
+    (tmp_path / "gradebook.csv").write_text(
+        "Student,ID,Section,02-mae (77)\n    Points Possible,,,20\n"
+        '"One, Synthetic",11,A,\n"Two, Synthetic",12,A,\n"Three, Synthetic",13,A,\n'
+    )
+    with zipfile.ZipFile(tmp_path / "submissions.zip", "w") as download:
+        download.writestr("onesynthetic_11_501_02-mae.ipynb", dump_for_people(solved(REPO, LESSON)))
+        download.writestr("twosynthetic_12_502_hw.ipynb", dump_for_people(solved(REPO, LESSON, mae=NO_ABS)))
+    commands = "".join(re.findall(r"(?s)```sh\n(.*?)```", (REPO / "docs" / "teaching.md").read_text()))
+
+    env = {**os.environ, "PATH": str(BIN)}
+    subprocess.run([shutil.which("sh"), "-ec", commands], cwd=tmp_path, env=env, check=True)
+
+    rows = list(csv.reader((tmp_path / "upload.csv").read_text().splitlines()))
+    assert [row[-1] and float(row[-1]) for row in rows[2:]] == [20, 8, ""]
+    assert len(zipfile.ZipFile(tmp_path / "handout.zip").namelist()) == 8 * 3 + 1
+    assert (tmp_path / "my-course" / "feedback" / "s2" / LESSON / f"{LESSON}.html").exists()
+    assert "Synthetic Three" in (tmp_path / "my-course" / "report.html").read_text()
+
+
+def test_the_manuals_links_lead_somewhere():
+    pages = [REPO / "README.md", *(REPO / "docs").glob("*.md")]
+    links = [(page, link) for page in pages for link in re.findall(r"\]\((?!http)(.*?)\)", page.read_text())]
+    assert len(links) > 20
+    for page, link in links:
+        file, _, anchor = link.partition("#")
+        target = page.parent / file if file else page
+        assert target.exists(), (page.name, link)
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings], (
+                page.name,
+                link,
+            )
