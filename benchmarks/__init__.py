@@ -1,0 +1,1 @@
+"""Times whole commands beside their peers. Run it with `make bench`; docs/performance.md gives the method."""
