@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import json
 import math
 import statistics
 from pathlib import Path
@@ -10,14 +11,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from offby.calling import InProcess
+from offby.examine import examine
+from offby.key import KEY_FILE
 from offby.packing import pack
 from offby_grader.authoring.keys import PUBLIC_SEED, compile_function
 from offby_grader.authoring.proof import verdict_for
 
+ROOT = Path(__file__).parents[1]
 SEEDS = [PUBLIC_SEED, "first", "second", "third"]
 DECLARED = {
     one.name: one
-    for path in (Path(__file__).parents[1] / "course" / "lessons").glob("*.md")
+    for path in (ROOT / "course" / "lessons").glob("*.md")
     for one in importlib.import_module(f"reference_impl.exercises.{path.stem}").EXERCISES
 }
 
@@ -91,3 +96,26 @@ def test_memorising_the_visible_cases_earns_nothing(name):
 
     assert verdict_for(memorised, key_for(name, PUBLIC_SEED))["state"] == "passed"
     assert [verdict_for(memorised, key_for(name, seed))["score"] for seed in SEEDS[1:]] == [0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("lesson", "helper"),
+    [
+        ("01-residuals", "residuals"),
+        ("02-mae", "mae"),
+        ("03-mse", "mse"),
+        ("04-rmse", "rmse"),
+        ("05-r2", "r2"),
+        ("06-adjusted-r2", "adjusted_r2"),
+        ("07-unseen-data", "scorecard"),
+    ],
+)
+def test_a_slip_in_a_helper_costs_the_model_solutions_that_call_it_nothing(lesson, helper):
+    folder, namespace = ROOT / "source" / lesson, {"np": np}
+    for cell in json.loads((folder / f"{lesson}.ipynb").read_bytes())["cells"]:
+        if cell["metadata"].get("nbgrader", {}).get("solution"):
+            exec("".join(cell["source"]), namespace)
+    namespace[helper] = DECLARED[helper].mistakes[0].function
+    exercises = json.loads((folder / KEY_FILE).read_bytes())["exercises"].values()
+    verdicts = examine(exercises, InProcess(namespace))
+    assert [name for name, verdict in verdicts.items() if verdict["state"] == "failed"] == [helper]

@@ -187,7 +187,7 @@ def test_adjusted_r2():
 
 
 def test_unseen_data(houses):
-    tiny = pd.DataFrame({"cgpa": [6, 7, 8, 5, 9], "package": [4, 9, 8, 4, 10]})
+    tiny = pd.DataFrame({"cgpa": [6, 7, 8, 5, 9], "package": [4, 9, 8, 4, 12]})
     line, curve = (
         models.fit_curve(tiny.head(3), "package", "cgpa", d).predict(tiny).round(9) for d in (1, 2)
     )
@@ -213,7 +213,7 @@ def test_unseen_data(houses):
         ),
         f"its MAE is {mae(y[:3], curve[:3]):g}, against the line's {mae(y[:3], line[:3]):.2f}",
         f"its MAE is {mae(y[3:], curve[3:]):g}, against the line's {mae(y[3:], line[3:]):g}.",
-        f"1 − 2 / 18 = {r2_from_sums(ss_res(y[3:], line[3:]), ss_res(y[3:], [y[:3].mean()] * 2)):.2f}",
+        f"1 − 2 / 34 = {r2_from_sums(ss_res(y[3:], line[3:]), ss_res(y[3:], [y[:3].mean()] * 2)):.2f}",
         f"just {len(few)} synthetic students",
         f"rises from {low:.2f} to {high:.2f}",
         f"RMSE was about {about(np.mean(scores))} dollars",

@@ -258,7 +258,7 @@ EXERCISES = [
     Exercise(
         gain_over_baseline,
         points=2,
-        examples=[([4, 9, 8], [4, 10], [3, 11]), ([1, 2, 6], [4, 8], [5, 6])],
+        examples=[([4, 9, 8], [4, 12], [3, 11]), ([1, 2, 6], [4, 8], [5, 6])],
         inputs=drifted_splits,
         working=gain_working,
         hints=[

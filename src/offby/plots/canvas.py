@@ -43,8 +43,8 @@ def label(axes: "Axes", title: str, x: str = "", y: str = "") -> None:
     axes.set(xlabel=x, ylabel=y)
 
 
-def legend(axes: "Axes", place: Any = "upper left") -> None:
-    axes.legend(loc=place, fontsize=9, frameon=False)
+def legend(axes: "Axes", place: Any = "upper left", columns: int = 1) -> None:
+    axes.legend(loc=place, fontsize=9, frameon=False, ncols=columns)
 
 
 def flat(values: ArrayLike) -> Floats:

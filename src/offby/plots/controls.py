@@ -41,6 +41,13 @@ class Menu:
         return widgets.Dropdown(options=list(self.stills))
 
 
+def _copy_layout(model: "Figure", figure: "Figure") -> None:
+    """Keeps the panels still during a drag, and saves working the layout out again."""
+    figure.set_layout_engine(None)
+    for placed, axes in zip(model.axes, figure.axes, strict=True):
+        axes.set_position(placed.get_position(original=True))
+
+
 def explore(draw: Callable[[Any], "Figure"], control: Slider | Menu) -> None:
     """Shows `draw(value)`, and draws it again whenever the control moves."""
     first = draw(control.stills[0])
@@ -61,7 +68,10 @@ def explore(draw: Callable[[Any], "Figure"], control: Slider | Menu) -> None:
 
     def redraw(change: Any) -> None:
         try:
-            picture.value = as_png(draw(change.new))
+            figure = draw(change.new)
+            if isinstance(control, Slider):
+                _copy_layout(first, figure)
+            picture.value = as_png(figure)
             problem.layout.display = "none"
         except Exception as error:  # a callback's traceback would go to a log that students never open
             problem.value = escape(f"Your function failed at this setting ({type(error).__name__}: {error}).")

@@ -101,9 +101,9 @@ def guess_constant(metric: Metric, packages: ArrayLike, name: str, unit: str) ->
             students, guess, actual, colors=np.where(actual > guess, BLUE, ORANGE).tolist(), linewidth=3
         )
         left.scatter(students, actual, color=INK, zorder=3, label="actual")
-        left.set(xticks=students, ylim=(-0.5, guesses[-1] + 0.5))
+        left.set(xticks=students, ylim=(-0.5, 1.15 * guesses[-1]))
         label(left, f"Predict {guess:g} LPA for everyone", "Student (synthetic)", "Package (LPA)")
-        legend(left)
+        legend(left, columns=2)
         right.plot(guesses, curve, color=BLUE, linewidth=2)
         right.scatter(guess, loss(guess), color=INK, s=60, zorder=3)
         label(right, f"{name} = {number(loss(guess))} {unit}", "Your guess (LPA)", f"{name} ({unit})")

@@ -125,5 +125,5 @@ def split_scores(rmse_by_model: Mapping[str, ArrayLike]) -> None:
         axes.scatter(splits, values, color=colour, marker=marker, s=26, zorder=3, label=name)
     axes.margins(y=0.3)
     label(axes, "The same houses and the same models, split afresh", "Split", "Test RMSE (thousand dollars)")
-    axes.legend(loc="upper left", fontsize=9, frameon=False, ncols=len(scores))
+    legend(axes, columns=len(scores))
     show(figure)
