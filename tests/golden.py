@@ -216,6 +216,13 @@ def cases(root):
                 "mine.py": f"import numpy as np\n{RIGHT}".encode(),
             },
         ),
+        Golden(
+            "slow-import-in-the-answer",
+            lambda nb: {
+                FILE: with_answer(nb, GUARDS + "    import slow\n" + tail),
+                "slow.py": b"import time; time.sleep(0.75)",
+            },
+        ),
         Golden("warns", answer(GUARDS + "    import warnings; warnings.warn('hm')\n" + tail)),
         Golden("prints", answer(GUARDS + "    import sys; print(y); print(p, file=sys.stderr)\n" + tail)),
         Golden(

@@ -1,11 +1,12 @@
 """Whether a function's replies fit a known wrong formula, exactly or with one more slip."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 from offby.key import Case, Outcome
 from offby.patterns import Pattern
-from offby.values import numbers, row_count, same, same_outcome
+from offby.values import is_number, numbers, row_count, same, same_outcome
 
 Answered = list[tuple[Case, Outcome]]
 # Keys keep nine digits or more of an ordinary result.
@@ -73,6 +74,18 @@ def follows(answered: Answered, outcomes: list[Outcome], pattern: Pattern) -> bo
     return informative >= 3
 
 
+def _number_pairs(actual: Any, full: Any) -> Iterator[tuple[float, float]]:
+    """The numbers at the same places in two values that `same` has found alike."""
+    if isinstance(full, dict):
+        for name in full:
+            yield from _number_pairs(actual[name], full[name])
+    elif isinstance(full, list):
+        for pair in zip(actual, full, strict=True):
+            yield from _number_pairs(*pair)
+    elif is_number(full):
+        yield next(numbers(actual)), full
+
+
 def decimals_kept(answered: Answered, outcomes: list[Outcome]) -> int | None:
     """The number of decimals to which the replies round these outcomes, if that is what they do."""
     pairs: list[tuple[float, float]] = []
@@ -81,7 +94,7 @@ def decimals_kept(answered: Answered, outcomes: list[Outcome]) -> int | None:
             return None
         if not same(reply["value"], outcome["value"], _KEY_PRECISION, 0.5001):
             return None
-        pairs += zip(numbers(reply["value"]), numbers(outcome["value"]), strict=True)
+        pairs += _number_pairs(reply["value"], outcome["value"])
     pairs = [(actual, full) for actual, full in pairs if math.isfinite(full)]
     if all(same(actual, full, _KEY_PRECISION, 1e-15) for actual, full in pairs):
         return None

@@ -11,7 +11,7 @@ _MARKS = {"passed": "✓", "failed": "✗", "waiting": "·", "not_attempted": "�
 # Mid-tones that keep their contrast on white and on near-black.
 COLOURS = {"passed": "#1a9673", "failed": "#d95f1e", "recorded": "#3d8bd4"}
 GREY = "#8a8a8a"
-_WAITING = "checked once the formula is right"
+_WAITING = "waits for the formula"
 
 
 def headline(verdict: Verdict) -> str:
@@ -85,9 +85,10 @@ def working_html(working: Working) -> str:
     return f'<table style="margin:.3em 0">{rows}</table>{steps}'
 
 
-def _mark_html(state: str) -> str:
-    colour = COLOURS.get(state, GREY)
-    return f'<b style="color:{colour};display:inline-block;width:1.3em">{_MARKS[state]}</b>'
+def _marked_line(state: str, body: str) -> str:
+    mark = f'<b style="color:{COLOURS.get(state, GREY)};flex:0 0 1.3em">{_MARKS[state]}</b>'
+    faded = ";opacity:.7" if state == "waiting" else ""
+    return f'<div style="display:flex{faded}">{mark}<span>{body}</span></div>'
 
 
 def _mistake_html(mistake: Diagnosis | None) -> str:
@@ -105,17 +106,16 @@ def _example_html(example: Example | None) -> str:
         f'font-size:.93em;overflow-wrap:anywhere">{escape(text)}</span>'
         for label, text in _example_rows(example)
     )
-    grid = "display:grid;grid-template-columns:5em 1fr;align-items:baseline;margin-top:.3em"
+    grid = "display:grid;grid-template-columns:5.6em 1fr;align-items:baseline;margin-top:.3em"
     working = example["working"]
     worked = f'<div style="margin-top:.4em">Worked by hand:</div>{working_html(working)}' if working else ""
     return f'<div style="{grid}">{rows}</div>{worked}'
 
 
 def as_html(verdict: Verdict) -> str:
-    parts = [f"<div>{_mark_html(verdict['state'])}<b>{escape(headline(verdict))}</b></div>"]
+    parts = [_marked_line(verdict["state"], f"<b>{escape(headline(verdict))}</b>")]
     for finding in verdict["behaviours"]:
-        faded = "opacity:.7" if finding["state"] == "waiting" else ""
-        parts.append(f'<div style="{faded}">{_mark_html(finding["state"])}{escape(_label(finding))}</div>')
+        parts.append(_marked_line(finding["state"], escape(_label(finding))))
         if detail := _mistake_html(finding["mistake"]) + _example_html(finding["example"]):
             parts.append(f'<div style="margin:.2em 0 .6em 1.3em">{detail}</div>')
     closing = "".join(f"<div>{prose_html(note)}</div>" for note in verdict["notes"])

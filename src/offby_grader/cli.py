@@ -1,7 +1,7 @@
 """The `offby` command. Commands import what is slow to load only when they run."""
 
 import sys
-from collections.abc import Callable
+from typing import Any
 
 
 def main() -> None:
@@ -18,7 +18,7 @@ def main() -> None:
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    panels: dict[str, list[Callable[..., None]]] = {
+    panels: dict[str, list[Any]] = {
         "Learning": [learn.learn, learn.progress],
         "Setting up a course": [demo.demo, build.init, build.build, roster.roster, build.handout],
         "Each week": [collect.collect, grade.grade, feedback.feedback, report.report, export.export],

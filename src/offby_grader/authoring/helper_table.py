@@ -33,7 +33,7 @@ class HelperTables:
         with np.errstate(all="ignore"):
             for call in self._likely_calls(packed, is_formula) if self.earlier else ():
                 for helper in self.earlier:
-                    with contextlib.suppress(TypeError, ValueError):
+                    with contextlib.suppress(Exception):  # this call does not suit this helper
                         table.update(self._entry(helper, call, digits))
         return table
 

@@ -43,8 +43,10 @@ def _replies(request: dict[str, Any], shell: Shell, answers: Answers) -> Iterato
             signal.signal(signal.SIGINT, signal.default_int_handler)
             failed_at = shell.run_captured(request["source"], outputs)
             signal.signal(signal.SIGINT, signal.SIG_IGN)
-            if failed_at is not None and answers.signatures:
-                shell.run_definitions(request["source"], failed_at)
+            if answers.signatures:
+                if failed_at is not None:
+                    shell.run_definitions(request["source"], failed_at)
+                shell.load_inner_imports(request["source"])
             answers.after_cell()
             yield {"outputs": outputs.items, "truncated": outputs.truncated, "complained": outputs.complained}
         case "define":

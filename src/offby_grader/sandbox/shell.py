@@ -5,6 +5,7 @@ import base64
 import contextlib
 import io
 import os
+import re
 import subprocess
 import sys
 import traceback
@@ -16,6 +17,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 KEPT_TYPES = ["text/plain", "image/png", "image/jpeg"]
+_INNER_IMPORT = re.compile(r"^[ \t]+((?:from [\w.]+ )?import [\w., ]+)", re.MULTILINE)
 _OVERHEAD = 100  # charged for each output, so that many empty ones count too
 
 
@@ -155,6 +157,13 @@ class Shell(InteractiveShell):
                 if statement.lineno > after_line and _is_definition(statement):
                     with contextlib.suppress(Exception):
                         exec(compile(ast.Module([statement], []), "<definitions>", "exec"), self.user_ns)
+
+    def load_inner_imports(self, source: str) -> None:
+        """A library that a function imports is loaded now, so that no hidden call is charged for it."""
+        self.outputs = Outputs()
+        for line in _INNER_IMPORT.findall(source):
+            with contextlib.suppress(Exception):
+                exec(line, {})
 
 
 def _is_definition(statement: ast.stmt) -> bool:
