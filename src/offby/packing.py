@@ -44,6 +44,9 @@ def unpack(packed: Any, arrays_as_lists: bool = False) -> Any:
         case "array":
             return np.array(packed["values"], dtype=packed["dtype"])
         case "series":
+            if packed["dtype"] == "float64":  # pandas takes arrays twice as fast as lists
+                labels = np.array(packed["index"]) if "index" in packed else None
+                return pd.Series(np.array(packed["values"], dtype=float), index=labels, copy=False)
             return pd.Series(packed["values"], index=packed.get("index"), dtype=packed["dtype"])
         case "frame":
             return pd.DataFrame(packed["values"], index=packed.get("index"))

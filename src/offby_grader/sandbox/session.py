@@ -163,7 +163,7 @@ class Session:
                     child.requests.write(unsent)
                     child.requests.flush()
                     unsent = b""
-                reply = json.loads(line := child.replies.readline(longest))
+                reply = json.loads((line := child.replies.readline(longest)).decode())
             watchdog.watch(None)
             self._charged += step.charged
             match reply:

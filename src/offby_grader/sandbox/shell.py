@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 import traceback
+import warnings
 from typing import Any
 
 from IPython.core.displayhook import DisplayHook
@@ -109,6 +110,14 @@ class Shell(InteractiveShell):
 
     def _tee(self, channel: Any) -> Any:
         return contextlib.nullcontext()  # IPython would keep a copy of all output, without limit
+
+    def transform_cell(self, raw_cell: str) -> str:
+        """Plain Python has no magics, and parsing it is far quicker than IPython's search for them."""
+        if "=" in raw_cell or "(" in raw_cell:  # a bare `ls` parses, but may be a magic
+            with contextlib.suppress(SyntaxError), warnings.catch_warnings(action="ignore"):
+                ast.parse(raw_cell)
+                return raw_cell if raw_cell.endswith("\n") else raw_cell + "\n"
+        return super().transform_cell(raw_cell)
 
     def system(self, cmd: str) -> None:
         """`!command`, without the terminal that IPython would open for it."""
