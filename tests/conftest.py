@@ -1,13 +1,18 @@
+import contextlib
 import json
 import os
 import re
 import shutil
 import subprocess
+import sys
 import time
+from unittest import mock
 
 import pytest
 from filelock import FileLock
-from support import REPO, offby, run
+from support import REPO, offby, release_with_nbgrader
+
+sys.modules.setdefault("rfc3987_syntax", None)  # unused, and half of nbgrader's import time
 
 SMALL_COURSE = ["02-mae", "05-r2", "08-capstone"]
 
@@ -57,8 +62,16 @@ def built_quickstart(made_once):
     """The ordinary course that `nbgrader quickstart` makes, released. Read only."""
 
     def make(root):
-        run("nbgrader", "quickstart", root.name, cwd=root.parent)
-        run("nbgrader", "generate_assignment", "ps1", cwd=root)
+        from nbgrader.apps.quickstartapp import QuickStartApp
+
+        def stand_in(command, **_):
+            """It would start nbgrader five times, for a config of comments and rows that it puts elsewhere."""
+            if "generate_config" in command:
+                (root / "nbgrader_config.py").touch()
+
+        with contextlib.chdir(root.parent), mock.patch("subprocess.call", stand_in):
+            QuickStartApp(extra_args=[root.name]).start()
+        release_with_nbgrader(root, "ps1")
 
     return made_once("quickstart", make)
 

@@ -7,6 +7,9 @@ import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
+from unittest import mock
+
+from offby_grader.course import open_course
 
 REPO = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
@@ -36,6 +39,17 @@ def grade(root, *args, **options):
     """`offby grade --json`, by student. Use it with one assignment at a time."""
     rows = json.loads(offby("grade", "--json", *args, cwd=root, **options).stdout)
     return {row["student"]: row for row in rows}
+
+
+def release_with_nbgrader(root, assignment):
+    """`nbgrader generate_assignment --force`, without the seconds that it takes to start."""
+    from nbgrader.converters import GenerateAssignment
+    from nbgrader.coursedir import CourseDirectory
+
+    config = open_course(root).config
+    folders = CourseDirectory(config=config, root=str(root), assignment_id=assignment)
+    with mock.patch.dict(os.environ, PATH=f"{BIN}{os.pathsep}{os.defpath}"):
+        GenerateAssignment(folders, config=config, force=True).start()
 
 
 def notebook(root, step, lesson, name=None):

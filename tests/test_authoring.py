@@ -13,6 +13,7 @@ from support import (
     markdown,
     notebook,
     offby,
+    release_with_nbgrader,
     replace_in,
     snapshot,
     solved,
@@ -182,14 +183,9 @@ def test_removing_a_cell_never_loses_a_manual_mark(course):
 
 
 def test_stock_generate_assignment_releases_the_same_notebook(course):
-    from nbgrader.converters import GenerateAssignment
-    from nbgrader.coursedir import CourseDirectory
-
     cells = "SELECT name, cell_type, locked, source, checksum FROM source_cell ORDER BY name"
     ours, recorded = notebook(course, "release", LESSON)["cells"], sql(course, cells)
-    config = open_course(course).config
-    folders = CourseDirectory(config=config, root=str(course), assignment_id=LESSON)
-    GenerateAssignment(folders, config=config, force=True).start()
+    release_with_nbgrader(course, LESSON)
     assert notebook(course, "release", LESSON)["cells"] == ours
     assert sql(course, cells) == recorded
     assert (course / "release" / LESSON / "offby.zip").exists()

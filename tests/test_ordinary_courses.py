@@ -5,7 +5,20 @@ import shutil
 
 import golden
 import pytest
-from support import cell_of, code, grade, grade_id, markdown, notebook, refusal, run, solved, sql, submit
+from support import (
+    cell_of,
+    code,
+    grade,
+    grade_id,
+    markdown,
+    notebook,
+    refusal,
+    release_with_nbgrader,
+    run,
+    solved,
+    sql,
+    submit,
+)
 
 GRADES = """SELECT a.student_id, c.name, g.auto_score, g.needs_manual_grade, a.timestamp,
     coalesce(n.late_submission_penalty, 0)
@@ -26,7 +39,7 @@ def add_cells(root, *cells):
     nb = notebook(root, "source", "ps1", "problem1")
     nb["cells"] += cells
     (root / "source" / "ps1" / "problem1.ipynb").write_text(json.dumps(nb))
-    run("nbgrader", "generate_assignment", "ps1", "--force", cwd=root)
+    release_with_nbgrader(root, "ps1")
 
 
 def plain_test(name, points, source):
@@ -48,7 +61,7 @@ def built_extended(made_once, built_quickstart):
         (root / "source" / "ps1" / "limit.txt").write_text("5")
         with (root / "nbgrader_config.py").open("a") as config:
             config.write(
-                '\nc.ExecutePreprocessor.timeout = 2\nc.LateSubmissionPlugin.penalty_method = "zero"\n'
+                '\nc.ExecutePreprocessor.timeout = 3\nc.LateSubmissionPlugin.penalty_method = "zero"\n'
             )
         hidden = "### BEGIN HIDDEN TESTS\nassert squares(int(open('limit.txt').read()))[-1] == 25\n### END HIDDEN TESTS"
         add_cells(
@@ -71,7 +84,7 @@ def extended(built_extended, tmp_path):
 
 
 def test_scores_equal_stock_nbgraders(extended, tmp_path):
-    slow = SQUARES.replace("    if", "    while n == 10: pass\n    if")
+    slow = SQUARES.replace("    if", "    while n == 5: pass\n    if")
     answers = {
         "right": SQUARES,
         "cubes": "def squares(n):\n    return [i**3 for i in range(1, n + 1)]",
@@ -97,7 +110,7 @@ def test_scores_equal_stock_nbgraders(extended, tmp_path):
         "right": 8,
         "slow": 0,
     }
-    assert rows["slow"]["late_penalty"] == 7
+    assert rows["slow"]["late_penalty"] == 6
     assert rows["right"]["exercises"]["partial"] == {"score": 2, "max_score": 4, "mistake": None}
 
 

@@ -114,7 +114,7 @@ socket.socket.connect = None"""
 @pytest.mark.parametrize("lesson", LESSONS)
 def test_a_blank_handout_runs_to_the_end_with_nothing_installed(unzipped, bare_python, lesson):
     nb = notebook(unzipped, ".", lesson)
-    first = next(grade_id(cell) for cell in nb["cells"] if grade_id(cell))
+    first = next(grade_id(cell) for cell in nb["cells"] if "# YOUR CODE HERE" in cell["source"])
     extra = [NOTHING_INSTALLED, f"hint({first!r})", f"solution({first!r})"]
     guard, *asks = ({**code(source), "id": f"x{number}"} for number, source in enumerate(extra))
     nb["cells"] = [guard, *nb["cells"], *asks]
@@ -130,7 +130,7 @@ def test_a_blank_handout_runs_to_the_end_with_nothing_installed(unzipped, bare_p
 def test_a_solved_handout_passes_its_checks_and_draws_without_widgets(demo_course, unzipped, bare_python):
     cells = execute(solved(demo_course, "02-mae"), unzipped / "02-mae", bare_python).cells
     checks = [seen(cell) for cell in cells if (grade_id(cell) or "").startswith("test-")]
-    assert "all checks passed" in checks[0] and "well formed" in checks[-1]
+    assert "mae: all checks passed" in "".join(checks) and "well formed" in checks[-1]
     assert not [text for text in checks if "✗" in text or "○" in text]
     assert sum("image/png" in str(cell.get("outputs")) for cell in cells) >= 3
 

@@ -125,9 +125,12 @@ def test_only_what_changed_is_graded_and_moved_scores_are_printed(course):
     assert "0 graded in this run" in offby("grade", cwd=course / "source").stdout
 
     submit(course, "a", LESSON, solved(course, LESSON))
+    old_page = course / "feedback" / "a" / LESSON / f"{LESSON}.html"
+    old_page.parent.mkdir(parents=True)
+    old_page.write_text("4 / 10")
     shutil.rmtree(course / "autograded" / "b")
     printed = offby("grade", cwd=course).stdout
-    assert "2 graded in this run" in printed
+    assert "2 graded in this run" in printed and not old_page.exists()
     assert printed.endswith(f"Scores that moved in {LESSON}:\n  a: 4 → 10\n")
 
     replace_in(course / "course" / "course.toml", "call_seconds = 2", "call_seconds = 3")

@@ -52,6 +52,6 @@ def digest(*parts: bytes | str) -> str:
     return total.hexdigest()
 
 
-def digest_of_folders(*folders: Path, suffixes: tuple[str, ...] = ("",)) -> str:
-    files = [item for folder in folders for item in files_under(folder).items() if item[0].endswith(suffixes)]
+def digest_of_folders(*folders: Path) -> str:
+    files = [item for folder in folders for item in files_under(folder).items()]
     return digest(*(digest(name, path.read_bytes()) for name, path in files))

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from offby_grader.building.scaffold import new_course
 from offby_grader.commands.common import err, say
 from offby_grader.commands.feedback import make_feedback
 from offby_grader.commands.grade import report_results, run_grading
@@ -31,8 +32,6 @@ def demo(
     marker = folder / _MARKER
     if not marker.exists():
         with err.status("Building the course and a synthetic class…"):
-            from offby_grader.building.scaffold import new_course
-
             course = new_course(folder)
             write_files(_synthetic_class(course))
             marker.write_text(digest_of_folders(course.folder("submitted")))

@@ -6,12 +6,11 @@ from typing import Annotated
 
 import typer
 
-from offby_grader.building.refresh import build_if_stale
 from offby_grader.commands.common import Assignments, say
 from offby_grader.course import find_course
 from offby_grader.errors import UserError
 from offby_grader.files import write_files
-from offby_grader.gradebook.connection import open_gradebook
+from offby_grader.grading.batch import graded_gradebook
 from offby_grader.lms.exporting import export_csv, export_sheet
 
 
@@ -38,16 +37,11 @@ def export(
     """Write the grades as a CSV, or into a copy of your LMS's sheet."""
     course = find_course()
     _check_options(output, to, sheet, column)
-    if not (chosen := course.chosen_assignments(assignments)):
-        raise UserError("Nothing has been handed in yet. Bring work in with `offby collect ASSIGNMENT PATH`.")
-    with course.locked():
-        build_if_stale(course, chosen)
-        with open_gradebook(course) as db:
-            data, sections = (
-                export_sheet(course, db, chosen, sheet, to, column)
-                if sheet
-                else export_csv(course, db, chosen)
-            )
+    chosen = course.chosen_assignments(assignments)
+    with graded_gradebook(course, chosen) as db:
+        data, sections = (
+            export_sheet(course, db, chosen, sheet, to, column) if sheet else export_csv(course, db, chosen)
+        )
     write_files({output: data})
     for section in sections:
         say(section.summary)

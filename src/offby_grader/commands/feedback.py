@@ -2,6 +2,8 @@
 
 from offby_grader.commands.common import Assignments, say
 from offby_grader.course import Course, find_course
+from offby_grader.grading.batch import graded_gradebook
+from offby_grader.wording import counted
 
 
 def feedback(assignments: Assignments = None) -> None:
@@ -11,9 +13,7 @@ def feedback(assignments: Assignments = None) -> None:
 
 
 def make_feedback(course: Course, assignments: list[str]) -> None:
-    from offby_grader.reports.current import graded_gradebook
     from offby_grader.reports.feedback_folder import write_feedback
-    from offby_grader.reports.pages import counted
 
     with graded_gradebook(course, assignments) as db:
         for assignment in assignments:

@@ -14,8 +14,8 @@ from offby_grader.commands.summary import Summary
 from offby_grader.course import Course, find_course
 from offby_grader.gradebook.connection import open_gradebook
 from offby_grader.gradebook.results import store_reported_scores
-from offby_grader.gradebook.standings import standings, store_penalties
-from offby_grader.grading.batch import grade_students, out_of_date, plan_for, will_confine
+from offby_grader.gradebook.standings import standings
+from offby_grader.grading.batch import NOTHING_HANDED_IN, grade_students, out_of_date, plan_for, will_confine
 from offby_grader.grading.cluster import cluster_workers
 from offby_grader.grading.plan import gather, sandbox_for
 from offby_grader.grading.workers import all_cores, local_workers
@@ -45,10 +45,7 @@ def grade(
     course = find_course()
     chosen = course.chosen_assignments(assignments)
     if not chosen:
-        err.print(
-            "Nothing has been handed in yet. Bring work in with `offby collect ASSIGNMENT PATH`.",
-            soft_wrap=True,
-        )
+        err.print(NOTHING_HANDED_IN, soft_wrap=True)
     with course.locked():
         graded = run_grading(course, chosen, force, jobs, unconfined, scheduler, illustrations)
         faults = report_results(course, graded, as_json)
@@ -107,7 +104,6 @@ def report_results(course: Course, graded: dict[str, int], as_json: bool) -> int
                 if as_json:
                     sys.stdout.write(separator + json.dumps(standing.as_json()))
                     separator = ",\n "
-            store_penalties(course, db, assignment, [(row.student, row.penalties) for row in summary.rows])
             store_reported_scores(db, assignment, [(row.student, row.score) for row in summary.rows])
         extended = {who for who, dates in course.settings.extensions.items() if assignment in dates}
         for unknown in sorted(extended - {row.student for row in summary.rows}):

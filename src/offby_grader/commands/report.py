@@ -9,6 +9,7 @@ from offby_grader.commands.common import Assignments, say
 from offby_grader.course import Course, find_course
 from offby_grader.errors import UserError
 from offby_grader.files import write_files
+from offby_grader.grading.batch import graded_gradebook
 
 REPORT_FILE = "report.html"
 
@@ -29,7 +30,6 @@ def report(
 
 def make_report(course: Course, assignments: list[str], output: Path | None = None) -> None:
     from offby_grader.reports.class_report import class_report
-    from offby_grader.reports.current import graded_gradebook
 
     path = (output or course.root / REPORT_FILE).absolute()
     with graded_gradebook(course, assignments) as db:

@@ -11,13 +11,10 @@ from rich.text import Text
 
 from offby_grader.commands.common import out, printable, say
 from offby_grader.gradebook.standings import Standing
+from offby_grader.wording import points
 
 MOST_ROWS = 60
 _STYLES = {"needs_review": "cyan", "missing": "dim", "unreadable": "yellow", "error": "red"}
-
-
-def _points(score: float | None) -> str:
-    return "–" if score is None else f"{round(score, 2):g}"
 
 
 class Summary:
@@ -35,9 +32,9 @@ class Summary:
             *(mistake for _, mistake in named[:2]),
             f"+{len(named) - 2} more" * (len(named) > 2),
         ]
-        if standing.items and not any(item.mark["answer"] for item in standing.items):
+        if standing.is_blank:
             remarks.append("not attempted")
-        remarks += [f"late: −{_points(standing.penalty)}" * bool(standing.penalty), *standing.notes[:1]]
+        remarks += [f"late: −{points(standing.penalty)}" * bool(standing.penalty), *standing.notes[:1]]
         self.rows.append(replace(standing, items=[], notes=[remark for remark in remarks if remark]))
 
     def print(self) -> None:
@@ -58,7 +55,7 @@ class Summary:
             )
             table.columns[1].justify = "right"
             for row in listed[:MOST_ROWS]:
-                score = "–" if row.score is None else f"{_points(row.score)} / {_points(row.max_score)}"
+                score = "–" if row.score is None else f"{points(row.score)} / {points(row.max_score)}"
                 status = Text(row.status, _STYLES.get(row.status, ""))
                 table.add_row(printable(row.student), score, status, printable(", ".join(row.notes))[:200])
             out.print(table)
@@ -67,7 +64,7 @@ class Summary:
         scores = [row.score for row in self.rows if row.score is not None]
         line = ", ".join(f"{count} {status}" for status, count in statuses.most_common()) or "No submissions"
         if scores:
-            line += f". Mean {_points(statistics.fmean(scores))} of {_points(self.rows[0].max_score)}"
+            line += f". Mean {points(statistics.fmean(scores))} of {points(self.rows[0].max_score)}"
         say(f"{line}. {self.graded_now} graded in this run.")
         if common := [f"{mistake} ({count})" for mistake, count in self.mistakes.most_common(3)]:
             say(f"Most common mistakes: {', '.join(common)}.")
@@ -82,7 +79,7 @@ class Summary:
         if moved:
             console.print(f"Scores that moved in {self.assignment}:")
             lines = (
-                f"  {printable(row.student)}: {_points(row.reported_score)} → {_points(row.score)}"
+                f"  {printable(row.student)}: {points(row.reported_score)} → {points(row.score)}"
                 for row in moved
             )
             console.out("\n".join(lines))

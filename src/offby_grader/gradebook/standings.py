@@ -54,6 +54,11 @@ class Standing:
     def penalty(self) -> float:
         return round(sum(self.penalties.values(), 0.0), 4)
 
+    @property
+    def is_blank(self) -> bool:
+        """Whether work was handed in and read, but holds no answer."""
+        return self.score == 0 and not any(item.mark["answer"] for item in self.items)
+
     def as_json(self) -> dict[str, Any]:
         repeated = {
             name for name, count in Counter(item.mark["name"] for item in self.items).items() if count > 1
@@ -79,7 +84,18 @@ class Standing:
 
 
 def standings(course: Course, db: Db, assignment: str, student: str | None = None) -> Iterator[Standing]:
-    """One for every student in the gradebook, or for the one given, in order of id."""
+    """One for every student in the gradebook, or for the one given, in order of id.
+
+    After the last, their penalties are copied to nbgrader's columns, so that its tools agree with ours.
+    """
+    penalties = []
+    for standing in _read(course, db, assignment, student):
+        penalties.append((standing.student, standing.penalties))
+        yield standing
+    _store_penalties(course, db, assignment, penalties)
+
+
+def _read(course: Course, db: Db, assignment: str, student: str | None) -> Iterator[Standing]:
     points = {(c.notebook, c.name): c.max_score for c in cell_rows(db, assignment) if c.max_score is not None}
     penalty_for = penalty_rule(course)
     only = [student] if student else [row[0] for row in db.execute("SELECT id FROM student ORDER BY id")]
@@ -161,10 +177,9 @@ def _lateness(course: Course, assignment: str, row: sqlite3.Row, marked_late: bo
     )
 
 
-def store_penalties(
+def _store_penalties(
     course: Course, db: Db, assignment: str, current: list[tuple[str, dict[str, float]]]
 ) -> None:
-    """Copies the due date and each student's penalties into nbgrader's columns, so that its tools agree."""
     with db:
         if due := course.settings.due.get(assignment):
             db.execute("UPDATE assignment SET duedate = ? WHERE name = ?", (to_stored(due), assignment))

@@ -1,12 +1,13 @@
 """Grades what has changed in an assignment."""
 
+import contextlib
 import itertools
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 
 from offby_grader.course import Course, secret_seed
 from offby_grader.errors import UserError
-from offby_grader.gradebook.connection import Db
+from offby_grader.gradebook.connection import Db, open_gradebook
 from offby_grader.gradebook.results import fingerprints
 from offby_grader.grading.job import pack_plan, run_job
 from offby_grader.grading.plan import Materials, Plan, gather, make_plan
@@ -17,6 +18,7 @@ from offby_grader.result import Result
 from offby_grader.sandbox.launch import Sandbox, why_no_confinement
 
 JOBS_QUEUED_PER_WORKER = 4
+NOTHING_HANDED_IN = "Nothing has been handed in yet. Bring work in with `offby collect ASSIGNMENT PATH`."
 
 
 def will_confine(unconfined: bool) -> bool:
@@ -60,14 +62,20 @@ def out_of_date(db: Db, materials: Materials, retry_errors: bool = True) -> list
     return [student for student in materials.course.submitters(materials.name) if not is_current(student)]
 
 
-def require_graded(course: Course, db: Db, assignment: str) -> None:
-    """Keeps an out-of-date grade from reaching a student or an LMS."""
-    if stale := out_of_date(db, gather(course, db, assignment), retry_errors=False):
-        who = ", ".join(stale[:3]) + ", …" * (len(stale) > 3)
-        raise UserError(
-            f"{len(stale)} submission(s) of {assignment} are new, or they or the tests have changed, since the "
-            f"last grading ({who}). Run `offby grade {assignment}` first."
-        )
+@contextlib.contextmanager
+def graded_gradebook(course: Course, assignments: list[str]) -> Iterator[Db]:
+    """The locked course's gradebook, unless an out-of-date grade could reach a student or an LMS from it."""
+    if not assignments:
+        raise UserError(NOTHING_HANDED_IN)
+    with course.locked(), open_gradebook(course) as db:
+        for assignment in assignments:
+            if stale := out_of_date(db, gather(course, db, assignment), retry_errors=False):
+                who = ", ".join(stale[:3]) + ", …" * (len(stale) > 3)
+                raise UserError(
+                    f"{len(stale)} submission(s) of {assignment} are new, or they or the tests have changed, "
+                    f"since the last grading ({who}). Run `offby grade {assignment}` first."
+                )
+        yield db
 
 
 def grade_students(

@@ -58,6 +58,12 @@ def mark_cells(
             mark["score"] = None if answer else 0.0
         mark["answer"] = "\n\n".join(part.source for part in answer if part.by_student)[:LONGEST_ANSWER]
         marks.append(mark)
+    # A comment on an answer that no test follows still needs a place on the feedback page.
+    placed = {grade_id for mark in marks for grade_id in mark["answer_ids"]}
+    for mark in marks[-1:]:
+        mark["answer_ids"] += [
+            name for name, cell in slots.items() if cell.role == "answer" and name not in placed
+        ]
     return marks
 
 

@@ -75,8 +75,11 @@ class Materials:
 
 @functools.cache
 def code_digest() -> str:
-    """Changes when offby does."""
-    return digest_of_folders(Path(offby.__file__).parent, Path(offby_grader.__file__).parent)
+    """Changes when a part of offby that can affect a build or a grade does."""
+    grader = Path(offby_grader.__file__).parent
+    parts = (grader / part for part in ("authoring", "building", "grading", "sandbox", "stock"))
+    modules = (path.read_bytes() for path in sorted(grader.glob("*.py")))
+    return digest(digest_of_folders(Path(offby.__file__).parent, *parts), *modules)
 
 
 def declarations_digest(course: Course, lesson: str) -> str:

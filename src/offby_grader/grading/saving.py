@@ -16,12 +16,15 @@ SECONDS_BETWEEN_COMMITS = 0.5
 class Saver:
     def __init__(self, course: Course, db: Db, assignment: str) -> None:
         self.autograded, self.assignment = course.folder("autograded"), assignment
+        self.feedback = course.folder("feedback")
         self.writer = ResultWriter(db, assignment)
         self.batch: list[tuple[Result, str]] = []
         self.last_commit = time.monotonic()
 
     def add(self, result: Result, fingerprint: str) -> None:
         _replace_folder(self.autograded / result.student / self.assignment, result.files)
+        for page in (self.feedback / result.student / self.assignment).glob("*.html"):
+            page.unlink()  # it describes an earlier result, and must not be sent
         result.files = {}
         self.batch.append((result, fingerprint))
 

@@ -7,22 +7,18 @@ from dataclasses import replace
 from offby_grader.course import Course
 from offby_grader.gradebook.connection import Db
 from offby_grader.gradebook.lateness import days_charged
-from offby_grader.gradebook.standings import Standing, standings, store_penalties
+from offby_grader.gradebook.standings import Standing, standings
 from offby_grader.gradebook.students import Person
-from offby_grader.grading.batch import require_graded
 
 _HEADINGS = "student,name,email,roster_id,assignment,status,score,max_score,days_late,late_penalty,note"
 
 
 def current_grades(course: Course, db: Db, assignment: str) -> list[Standing]:
     """Everyone's standing without its detail, and with a score only if that is final."""
-    require_graded(course, db, assignment)
-    grades = [
+    return [
         replace(one, items=[], notes=[], score=one.score if one.status == "graded" else None)
         for one in standings(course, db, assignment)
     ]
-    store_penalties(course, db, assignment, [(one.student, one.penalties) for one in grades])
-    return grades
 
 
 def as_number(value: float, decimals: int = 2) -> str:

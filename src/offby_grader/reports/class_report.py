@@ -4,7 +4,7 @@ from datetime import datetime
 
 from offby_grader.course import Course
 from offby_grader.gradebook.connection import Db
-from offby_grader.reports.current import current_standings
+from offby_grader.gradebook.standings import standings
 from offby_grader.reports.pages import render
 from offby_grader.reports.tally import MistakeTally, Tally
 from offby_grader.synthetic import is_synthetic
@@ -16,7 +16,7 @@ def class_report(course: Course, db: Db, assignments: list[str]) -> bytes:
     tallies = [Tally(assignment) for assignment in assignments]
     names: dict[str, str] = {}
     for tally in tallies:
-        for standing in current_standings(course, db, tally.assignment):
+        for standing in standings(course, db, tally.assignment):
             tally.add(standing)
             student = standing.student
             names[student] = f"{standing.full_name} ({student})" if standing.full_name else student

@@ -9,8 +9,7 @@ from offby_grader.course import Course, subfolders
 from offby_grader.files import files_under, write_files
 from offby_grader.gradebook.assignments import recorded_notebooks
 from offby_grader.gradebook.connection import Db
-from offby_grader.gradebook.standings import Status
-from offby_grader.reports.current import current_standings
+from offby_grader.gradebook.standings import Status, standings
 from offby_grader.reports.feedback_page import feedback_page
 from offby_grader.reports.pages import GENERATOR_TAG
 from offby_grader.result import SECRET_FILE, TIMESTAMP_FILE
@@ -27,7 +26,7 @@ def write_feedback(course: Course, db: Db, assignment: str) -> Counter[Status]:
     mode = 0o664 if course.option("CourseDirectory", "groupshared", False) else 0o644
     without_page = set(subfolders(feedback))
     statuses: Counter[Status] = Counter()
-    for standing in current_standings(course, db, assignment):
+    for standing in standings(course, db, assignment):
         if standing.status == "missing" and not standing.cause:
             continue
         folder = feedback / standing.student / assignment

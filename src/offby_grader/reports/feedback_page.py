@@ -7,11 +7,11 @@ from datetime import timedelta
 from offby_grader.code_names import names_in
 from offby_grader.gradebook.lateness import DAY, days_charged
 from offby_grader.gradebook.standings import Item, Standing
-from offby_grader.reports.current import is_blank
-from offby_grader.reports.pages import counted, render
+from offby_grader.reports.pages import render
 from offby_grader.result import Mark
 from offby_grader.settings import LatePolicy
 from offby_grader.synthetic import is_synthetic
+from offby_grader.wording import counted
 
 
 def feedback_page(standing: Standing, policy: LatePolicy | None) -> bytes:
@@ -22,7 +22,7 @@ def feedback_page(standing: Standing, policy: LatePolicy | None) -> bytes:
         answers=_by_answer(standing.items),
         several_notebooks=len({item.mark["notebook"] for item in standing.items}) > 1,
         awaiting=[item for item in standing.items if item.needs_review],
-        blank=is_blank(standing),
+        blank=standing.is_blank,
         is_code=_is_code,
         lateness=_lateness(standing, policy),
     )

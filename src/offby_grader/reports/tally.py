@@ -8,7 +8,6 @@ from typing import Literal
 from offby.key import Diagnosis
 from offby.verdict import Example, Verdict
 from offby_grader.gradebook.standings import Item, Standing, Status
-from offby_grader.reports.current import is_blank
 
 BANDS = 10
 Outcome = Literal["full", "lost", "blank", "awaiting"]
@@ -99,7 +98,7 @@ class Tally:
         self.scores[student] = standing.score
         if standing.late:
             self.late.append(student)
-        if is_blank(standing):
+        if standing.is_blank:
             self.blank.append(student)
         for item in standing.items:
             place = item.mark["notebook"], item.mark["name"]

@@ -8,6 +8,8 @@ import threading
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
+import pandas
+
 import offby
 from offby.calling import look_up, make_call
 from offby_grader.sandbox.answers import Answers
@@ -17,6 +19,7 @@ from offby_grader.sandbox.shell import Outputs, Shell, make_shell
 def prepare() -> Shell:
     for name in offby.__all__:
         setattr(offby, name, lambda *args, **kwargs: None)  # there is no key here to check against
+    pandas.set_option("display.max_columns", 20)  # as it sets for itself in a kernel
     return make_shell()
 
 

@@ -15,7 +15,7 @@ from offby_grader.course import open_course
 from offby_grader.errors import UserError
 from offby_grader.gradebook.assignments import recorded_notebooks
 from offby_grader.gradebook.connection import open_gradebook
-from offby_grader.gradebook.standings import standings, store_penalties
+from offby_grader.gradebook.standings import standings
 from offby_grader.grading.batch import plan_for, submission_of, will_confine
 from offby_grader.grading.job import grade_submission
 from offby_grader.grading.plan import Materials, Plan, gather, sandbox_for
@@ -84,6 +84,5 @@ class GradingExporter(NotebookExporter):
                 self._files = result.files
                 saver.add(result, fingerprint)
                 saver.commit()
-                current = [(one.student, one.penalties) for one in standings(course, db, assignment, student)]
-                store_penalties(course, db, assignment, current)
+                list(standings(course, db, assignment, student))  # reading it stores its late penalty
         return result
