@@ -157,8 +157,8 @@ def _right_helpers(namespace: dict[str, Any], table: dict[str, Outcome]) -> Iter
 def _stand_in(name: str, own: Callable[..., Any], table: dict[str, Outcome]) -> Callable[..., Any]:
     def helper(*args: Any, **kwargs: Any) -> Any:
         try:
-            given = inspect.signature(own).bind(*args, **kwargs).arguments
-            signature = call_signature(name, list(given.values()))
+            given = inspect.signature(own).bind(*args, **kwargs).args if kwargs else args
+            signature = call_signature(name, list(given))
             known = table.get(signature) or next(
                 table[entry] for entry in table if same_call(entry, signature)
             )

@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from typing import Any, NotRequired, Protocol, TypedDict
 
-from offby.judge import judge, passes, trap_of
+from offby.judge import is_wrong_formula, judge, passes, trap_of
 from offby.key import Case, ExerciseKey, FunctionKey, Outcome
 from offby.questions import judge_question
 from offby.replies import bounded
 from offby.verdict import Verdict, new_verdict
+
+_NOT_ASKED: Outcome = {"value": None}
 
 
 class Call(TypedDict):
@@ -51,7 +53,15 @@ class _Sitting:
 
     def _ask(self, replies: dict[int, Outcome], shown: bool, helpers: list[str]) -> None:
         cases = self.exercise["cases"]
-        chosen = [i for i, case in enumerate(cases) if case["shown"] == shown]
+        due = [i for i, case in enumerate(cases) if case["shown"] == shown]
+        self._ask_cases(replies, [i for i in due if cases[i]["behaviour"] == 0], helpers)
+        formula = [(cases[i], reply) for i, reply in replies.items() if cases[i]["behaviour"] == 0]
+        if is_wrong_formula(formula):  # then only its refusals are judged
+            due = [i for i in due if "error" in cases[i]["expect"]]
+        self._ask_cases(replies, [i for i in due if i not in replies], helpers)
+
+    def _ask_cases(self, replies: dict[int, Outcome], chosen: list[int], helpers: list[str]) -> None:
+        cases = self.exercise["cases"]
         # A behaviour that has already run away is not given the chance again; nor is any, if the formula has.
         runaways = {cases[i]["behaviour"]: reply for i, reply in replies.items() if "stopped" in reply}
         for i in chosen:
@@ -74,10 +84,10 @@ class _Sitting:
 
     def verdict(self) -> Verdict:
         order = range(len(self.exercise["cases"]))
-        alone = judge(self.exercise, [self.alone[i] for i in order])
+        alone = judge(self.exercise, [self.alone.get(i, _NOT_ASKED) for i in order])
         if not self.helpers:
             return alone
-        helped = judge(self.exercise, [self.helped.get(i, self.alone[i]) for i in order])
+        helped = judge(self.exercise, [self.helped.get(i, self.alone.get(i, _NOT_ASKED)) for i in order])
         if helped["score"] < alone["score"] or helped == alone:
             return alone
         names = " and ".join(self.helpers)

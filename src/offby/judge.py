@@ -17,6 +17,7 @@ from offby.values import EXACT, same, same_outcome, show, show_outcome
 from offby.verdict import Example, Finding, Verdict, new_verdict
 
 WRONG_FORMULA_SHARE = 0.2
+_ROUNDED_TO_A_TENTH = 0.051  # the furthest that a rounded result can be from the right one and keep its marks
 
 
 def trap_of(exercise: FunctionKey, case: Case) -> Trap:
@@ -38,6 +39,11 @@ def passes(exercise: FunctionKey, case: Case, reply: Outcome) -> bool:
         case "right-or-error" if "error" in reply:
             return True
     return same_outcome(reply, case["expect"])
+
+
+def is_wrong_formula(answered: Answered) -> bool:
+    """Whether these replies to formula cases already settle it, whatever the others may be."""
+    return not all(same_outcome(reply, case["expect"], _ROUNDED_TO_A_TENTH) for case, reply in answered)
 
 
 def judge(exercise: FunctionKey, replies: list[Outcome]) -> Verdict:

@@ -52,10 +52,10 @@ def _unwrap(actual: Any, expected: Any) -> Any:
     return actual[0] if is_number(expected) and isinstance(actual, list) and len(actual) == 1 else actual
 
 
-def same_outcome(actual: Outcome, expected: Outcome) -> bool:
+def same_outcome(actual: Outcome, expected: Outcome, absolute: float = ABSOLUTE) -> bool:
     if "error" in expected:
         return actual.get("error") == expected["error"]
-    return "value" in actual and same(actual["value"], expected["value"])
+    return "value" in actual and same(actual["value"], expected["value"], absolute=absolute)
 
 
 def row_count(args: list[Any]) -> int | None:

@@ -31,6 +31,8 @@ def _start_worker(sandbox: Sandbox) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the main process to deal with
     threading.Thread(target=_leave_with_parent, daemon=True).start()
     if sandbox.confined:
+        with contextlib.suppress(OSError):  # fewer switches between a worker and its child
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         warm_up(sandbox)
 
 
