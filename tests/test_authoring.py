@@ -127,6 +127,9 @@ def declare(text):
 
 
 BROKEN = {
+    "02-mae.html holds a solution": lambda root: shutil.copy(
+        root / TEXT, (root / SOURCE).with_suffix(".html")
+    ),
     "have both been edited": both_sides,
     r"02-mae.py, line \d+: NameError": declare("oops"),
     r"02-mae.py, line \d+: SyntaxError": declare("def ("),

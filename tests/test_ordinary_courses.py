@@ -169,6 +169,27 @@ def test_a_tests_value_is_read_as_it_was_meant(shown, score):
     assert _score_test(Slot(0, "test", plain_test("t", 2, ""), ""), run, False)[0] == score
 
 
+def test_data_that_the_sandbox_hides_stops_grading_until_it_is_shared(quickstart, tmp_path):
+    for name in ("far", "linked"):
+        (tmp_path / f"{name}.txt").write_text("7")
+    (quickstart / "source" / "ps1" / "checks.json").symlink_to(tmp_path / "linked.txt")
+    test = f"assert open({str(tmp_path / 'far.txt')!r}).read() == open('checks.json').read()"
+    add_cells(quickstart, plain_test("data", 1, test))
+    hand_in(quickstart, "s", solved(quickstart, "ps1", "problem1"))
+
+    assert "PermissionError" in refusal("grade", cwd=quickstart)
+    assert sql(quickstart, GRADES) == []
+
+    (quickstart / "course").mkdir()
+    (quickstart / "course" / "course.toml").write_text(f"readable = [{str(tmp_path)!r}]")
+    nb = solved(
+        quickstart, "ps1", "problem1", squares=f"open({str(quickstart / 'gradebook.db')!r})\n{SQUARES}"
+    )
+    hand_in(quickstart, "nosy", nb)
+    rows = grade(quickstart)
+    assert (rows["s"]["score"], rows["nosy"]["score"]) == (4, 1)
+
+
 def test_another_language_is_refused(quickstart):
     path = quickstart / "release" / "ps1" / "problem1.ipynb"
     hand_in(quickstart, "s", path.read_bytes())

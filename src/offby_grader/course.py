@@ -87,7 +87,7 @@ class Course:
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Lets one command change the course at a time. The lock dies with its process."""
-        self.state.mkdir(mode=0o700, exist_ok=True)
+        self.state.mkdir(exist_ok=True)
         lock = FileLock(self.state / "lock", is_singleton=True)
         try:
             lock.acquire(timeout=0)
@@ -109,7 +109,7 @@ def secret_seed(root: Path) -> str:
     """The seed of a folder's hidden inputs, made on first use."""
     path = root / STATE_FOLDER / "seed"
     if not path.exists():
-        path.parent.mkdir(mode=0o700, exist_ok=True)
+        path.parent.mkdir(exist_ok=True)
         write_files({path: secrets.token_hex(16).encode(), path.with_name(".gitignore"): b"*\n"})
     return path.read_text().strip()
 
@@ -131,7 +131,7 @@ def find_course(start: Path | None = None) -> Course:
     for root in reversed(roots):
         course = open_course(root)
         if root == roots[0] or any(
-            start.is_relative_to(course.folder(s)) for s in ("submitted", "autograded")
+            start.is_relative_to(course.folder(s)) for s in ("submitted", "autograded", "superseded")
         ):
             return course
     for folder in chain:

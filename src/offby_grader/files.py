@@ -27,8 +27,8 @@ def is_litter(name: str) -> bool:
     return name.startswith(".") or name in ("__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini")
 
 
-def files_under(folder: Path) -> dict[str, Path]:
-    """The regular files in a folder by their relative names, in order, without litter or links."""
+def files_under(folder: Path, follow_links: bool = False) -> dict[str, Path]:
+    """A folder's files by their relative names, in order, without litter. Never follow a student's links."""
     found: dict[str, Path] = {}
     pending = [(folder, "")] if folder.is_dir() else []
     while pending:
@@ -36,9 +36,9 @@ def files_under(folder: Path) -> dict[str, Path]:
         for entry in os.scandir(directory):
             if is_litter(entry.name):
                 continue
-            if entry.is_dir(follow_symlinks=False):
+            if entry.is_dir(follow_symlinks=follow_links):
                 pending.append((Path(entry.path), f"{prefix}{entry.name}/"))
-            elif entry.is_file(follow_symlinks=False):
+            elif entry.is_file(follow_symlinks=follow_links):
                 found[prefix + entry.name] = Path(entry.path)
     return dict(sorted(found.items()))
 
@@ -53,5 +53,5 @@ def digest(*parts: bytes | str) -> str:
 
 
 def digest_of_folders(*folders: Path) -> str:
-    files = [item for folder in folders for item in files_under(folder).items()]
+    files = [item for folder in folders for item in files_under(folder, follow_links=True).items()]
     return digest(*(digest(name, path.read_bytes()) for name, path in files))

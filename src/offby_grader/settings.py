@@ -44,6 +44,9 @@ class Settings:
     extensions: dict[str, dict[str, datetime]] = field(default_factory=dict)  # by student, then assignment
     late: LatePolicy | None = None  # None leaves lateness to nbgrader's plugin
     limits: Limits = Limits()
+    readable: list[str] = field(
+        default_factory=list
+    )  # data outside the assignment that student code may read
 
 
 Numbers = TypeVar("Numbers", Limits, LatePolicy)
@@ -85,6 +88,9 @@ def _parse(raw: dict[str, Any], other_assignments: list[str]) -> Settings:
         _only(table, sorted({*lessons, *other_assignments}), f"assignment in [{where}]")
         return {name: _deadline(value, zone, f"[{where}] {name}") for name, value in table.items()}
 
+    readable = raw.get("readable", [])
+    if not isinstance(readable, list) or not all(isinstance(path, str) for path in readable):
+        raise ValueError('readable must be a list of paths, such as ["/srv/data"].')
     extensions = _table(raw, "extensions")
     limits = _numbers(Limits, raw, "limits")
     if not all(vars(limits).values()):
@@ -99,6 +105,7 @@ def _parse(raw: dict[str, Any], other_assignments: list[str]) -> Settings:
         extensions={who: deadlines(_table(extensions, who), f"extensions.{who}") for who in extensions},
         late=late,
         limits=limits,
+        readable=readable,
     )
 
 

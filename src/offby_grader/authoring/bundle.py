@@ -26,7 +26,7 @@ def repeatable_zip(files: Mapping[str, bytes]) -> bytes:
 
 @functools.cache
 def _importable_package() -> bytes:
-    files = files_under(Path(offby.__file__).parent)
+    files = files_under(Path(offby.__file__).parent, follow_links=True)
     return repeatable_zip({f"offby/{name}": path.read_bytes() for name, path in files.items()})
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from nbformat import ValidationError
 
 from offby_grader.authoring.bundle import companions
-from offby_grader.authoring.cells import BadLesson, source_cells
+from offby_grader.authoring.cells import SOLUTION_MARK, BadLesson, source_cells
 from offby_grader.authoring.keys import PUBLIC_SEED, BadDeclaration
 from offby_grader.authoring.loading import declaration_file, load_declarations
 from offby_grader.authoring.pairing import read_lesson
@@ -18,6 +18,7 @@ from offby_grader.errors import UserError
 from offby_grader.files import files_under, write_files
 from offby_grader.gradebook.assignments import record_lesson
 from offby_grader.gradebook.connection import open_gradebook
+from offby_grader.grading.plan import data_files
 from offby_grader.notebooks import dump_for_people, new_notebook
 from offby_grader.stock.release import master_and_release
 from offby_grader.stock.schema import create_gradebook
@@ -49,7 +50,12 @@ def _prepare(course: Course, lesson: str, last_stamp: str | None) -> Built:
     source["metadata"]["offby"] = {"stamp": stamp}
 
     beside = companions(public_key)
-    own = {n: path.read_bytes() for n, path in files_under(source_folder).items() if not n.endswith(".ipynb")}
+    own = data_files(source_folder)
+    for file, data in own.items():
+        if SOLUTION_MARK.encode() in data:
+            raise UserError(
+                f"{source_folder / file} holds a solution, and would go to students. Move it elsewhere."
+            )
     files = {source_folder / n: data for n, data in {**beside, name: dump_for_people(source)}.items()}
     files |= {
         release_folder / n: data for n, data in {**own, **beside, name: dump_for_people(release)}.items()

@@ -31,7 +31,8 @@ def new_course(target: Path) -> Course:
     files = {Path(CONFIG_FILE): (shipped / CONFIG_FILE).read_bytes()}
     for folder in ("course", "reference_impl"):
         files |= {
-            Path(folder, name): path.read_bytes() for name, path in files_under(shipped / folder).items()
+            Path(folder, name): path.read_bytes()
+            for name, path in files_under(shipped / folder, follow_links=True).items()
         }
 
     nearest = next(folder for folder in (target, *target.parents) if folder.is_dir())

@@ -45,6 +45,11 @@ def recorded_notebooks(db: Db, assignment: str) -> dict[str, dict[str, RecordedC
     return notebooks
 
 
+def notebook_ids(db: Db, assignment: str) -> dict[str, str]:
+    query = "SELECT n.name, n.id FROM notebook n JOIN assignment a ON a.id = n.assignment_id WHERE a.name = ?"
+    return dict(map(tuple, db.execute(query, (assignment,))))
+
+
 def cell_rows(db: Db, assignment: str) -> list[CellRow]:
     rows = db.execute(
         """SELECT c.id, n.name, c.name, c.type, coalesce(g.max_score, t.max_score) FROM base_cell c
@@ -62,12 +67,12 @@ def record_lesson(db: Db, course_id: str, lesson: str, master: Notebook) -> None
         "INSERT OR IGNORE INTO assignment (id, name, course_id) VALUES (?, ?, ?)",
         (new_id(), lesson, course_id),
     )
-    (notebook_id,) = db.execute(
+    db.execute(
         """INSERT INTO notebook (id, name, assignment_id, kernelspec) SELECT ?, name, id, ? FROM assignment
-           WHERE name = ? ON CONFLICT (name, assignment_id) DO UPDATE SET kernelspec = excluded.kernelspec
-           RETURNING id""",
+           WHERE name = ? ON CONFLICT (name, assignment_id) DO UPDATE SET kernelspec = excluded.kernelspec""",
         (new_id(), json.dumps(master["metadata"]["kernelspec"]), lesson),
-    ).fetchone()
+    )
+    notebook_id = notebook_ids(db, lesson)[lesson]
     leftover = {(row.name, row.type): row for row in cell_rows(db, lesson) if row.notebook == lesson}
     db.execute("DELETE FROM source_cell WHERE notebook_id = ?", (notebook_id,))
     for cell in master["cells"]:

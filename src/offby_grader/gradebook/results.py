@@ -1,8 +1,9 @@
 """Writes results. Manual scores and comments are never touched."""
 
 import json
+from typing import Any
 
-from offby_grader.gradebook.assignments import cell_rows
+from offby_grader.gradebook.assignments import cell_rows, notebook_ids
 from offby_grader.gradebook.connection import Db, new_id, to_stored
 from offby_grader.result import Result
 
@@ -21,8 +22,7 @@ class ResultWriter:
         self.assignment_id = db.execute("SELECT id FROM assignment WHERE name = ?", (assignment,)).fetchone()[
             0
         ]
-        notebooks = db.execute("SELECT name, id FROM notebook WHERE assignment_id = ?", (self.assignment_id,))
-        self.notebook_ids: dict[str, str] = dict(map(tuple, notebooks))
+        self.notebook_ids = notebook_ids(db, assignment)
         self.cells = cell_rows(db, assignment)
 
     def save(self, batch: list[tuple[Result, str]]) -> None:
@@ -37,19 +37,19 @@ class ResultWriter:
                 self._save_detail(result, fingerprint)
 
     def _save_scores(self, result: Result) -> None:
-        (submission_id,) = self.db.execute(
+        self.db.execute(
             """INSERT INTO submitted_assignment (id, assignment_id, student_id, timestamp) VALUES (?, ?, ?, ?)
-               ON CONFLICT (assignment_id, student_id) DO UPDATE SET timestamp = excluded.timestamp RETURNING id""",
+               ON CONFLICT (assignment_id, student_id) DO UPDATE SET timestamp = excluded.timestamp""",
             (new_id(), self.assignment_id, result.student, to_stored(result.submitted_at)),
-        ).fetchone()
-        submitted = {
-            name: self.db.execute(
-                """INSERT INTO submitted_notebook (id, assignment_id, notebook_id, flagged) VALUES (?, ?, ?, 0)
-                   ON CONFLICT (notebook_id, assignment_id) DO UPDATE SET flagged = flagged RETURNING id""",
-                (new_id(), submission_id, notebook_id),
-            ).fetchone()[0]
-            for name, notebook_id in self.notebook_ids.items()
-        }
+        )
+        submission_id = self._submission(result.student)["id"]
+        self.db.executemany(
+            "INSERT OR IGNORE INTO submitted_notebook (id, assignment_id, notebook_id, flagged) VALUES (?, ?, ?, 0)",
+            [(new_id(), submission_id, notebook_id) for notebook_id in self.notebook_ids.values()],
+        )
+        query = """SELECT n.name, s.id FROM submitted_notebook s JOIN notebook n ON n.id = s.notebook_id
+                   WHERE s.assignment_id = ?"""
+        submitted: dict[str, str] = dict(map(tuple, self.db.execute(query, (submission_id,))))
         marks = {(mark["notebook"], mark["grade_id"]): mark for mark in result.marks}
         earlier = self._earlier_answers(result.student)
         grades, comments = [], []
@@ -72,6 +72,10 @@ class ResultWriter:
             "INSERT OR IGNORE INTO comment (id, notebook_id, cell_id) VALUES (?, ?, ?)", comments
         )
 
+    def _submission(self, student: str) -> Any:
+        query = "SELECT id, extension FROM submitted_assignment WHERE assignment_id = ? AND student_id = ?"
+        return self.db.execute(query, (self.assignment_id, student)).fetchone()
+
     def _earlier_answers(self, student: str) -> dict[tuple[str, str], str]:
         row = self.db.execute(
             "SELECT detail FROM offby_result WHERE assignment = ? AND student = ?", (self.assignment, student)
@@ -81,10 +85,7 @@ class ResultWriter:
 
     def _withdraw_scores(self, student: str) -> None:
         """nbgrader reads a submission with no scores as 0, so one stays only if it holds a person's work."""
-        found = self.db.execute(
-            "SELECT id, extension FROM submitted_assignment WHERE assignment_id = ? AND student_id = ?",
-            (self.assignment_id, student),
-        ).fetchone()
+        found = self._submission(student)
         if not found:
             return
         its = "notebook_id IN (SELECT id FROM submitted_notebook WHERE assignment_id = :id)"

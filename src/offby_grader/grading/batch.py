@@ -13,6 +13,7 @@ from offby_grader.grading.job import pack_plan, run_job
 from offby_grader.grading.plan import Materials, Plan, gather, make_plan
 from offby_grader.grading.saving import SECONDS_BETWEEN_COMMITS, Saver
 from offby_grader.grading.submission import Submission, read_submission
+from offby_grader.grading.vetting import vet
 from offby_grader.grading.workers import Workers
 from offby_grader.result import Result
 from offby_grader.sandbox.launch import Sandbox, why_no_confinement
@@ -87,6 +88,7 @@ def grade_students(
     on_result: Callable[[], None],
 ) -> None:
     packed, stored = pack_plan(plan), fingerprints(db, materials.name)
+    vet(materials, lambda solution: workers.executor.submit(run_job, packed, solution).result())
     saver = Saver(materials.course, db, materials.name)
     running: dict[Future[Result], tuple[str, str]] = {}
     waiting: Iterator[str] = iter(students)

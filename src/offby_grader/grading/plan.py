@@ -67,7 +67,14 @@ class Materials:
     def fingerprint(self) -> str:
         root = self.course.root
         tests = [secret_seed(root), declarations_digest(self.course, self.name)] if self.is_lesson else []
-        policy = repr((self.course.settings.limits, self.cell_seconds, self.may_be_replaced))
+        policy = repr(
+            (
+                self.course.settings.limits,
+                self.course.settings.readable,
+                self.cell_seconds,
+                self.may_be_replaced,
+            )
+        )
         content = json.dumps([self.released, self.recorded], sort_keys=True)
         files = (part for item in self.files.items() for part in item)
         return digest(code_digest(), policy, content, *tests, *files)
@@ -84,7 +91,7 @@ def code_digest() -> str:
 
 def declarations_digest(course: Course, lesson: str) -> str:
     """Covers this lesson's declarations and all that lessons share, but not other lessons' own files."""
-    files = files_under(course.root / "reference_impl")
+    files = files_under(course.root / "reference_impl", follow_links=True)
     lessons = {f"exercises/{other}.py" for other in course.settings.lessons if other != lesson}
     own = [name for name in files if name not in lessons]
     return digest(*(digest(name, files[name].read_bytes()) for name in own))
@@ -128,13 +135,16 @@ def gather(course: Course, db: Db, assignment: str) -> Materials:
             raise UserError(f"{path} and the gradebook have different graded cells. Run `{remedy}`.")
         for grade_id, most in scored.items():
             recorded[name][grade_id]["marks"]["points"] = most
-    return Materials(course, assignment, released, recorded, data_files(course.folder("source") / assignment))
+    files = data_files(course.folder("source") / assignment, assignment in course.settings.lessons)
+    return Materials(course, assignment, released, recorded, files)
 
 
-def data_files(folder: Path) -> dict[str, bytes]:
-    paths = files_under(folder).items()
+def data_files(folder: Path, is_lesson: bool = True) -> dict[str, bytes]:
+    """The instructor's files beside the notebooks, without those that a build makes."""
+    made = (KEY_FILE, BUNDLE_FILE) if is_lesson else ()
+    paths = files_under(folder, follow_links=True).items()
     return {
-        n: p.read_bytes() for n, p in paths if not n.endswith(".ipynb") and n not in (KEY_FILE, BUNDLE_FILE)
+        name: path.read_bytes() for name, path in paths if not name.endswith(".ipynb") and name not in made
     }
 
 
@@ -147,7 +157,8 @@ def sandbox_for(assignments: list[Materials], confined: bool, run_illustrations:
         for plain, package, members in _IMPORT.findall(code):
             modules |= {plain or package, *(f"{package}.{member}" for member in re.findall(r"\w+", members))}
     preload = sorted(module for module in modules if module.split(".")[0] in _PRELOADABLE)
-    return Sandbox(course.settings.limits, confined, course.private_paths(), tuple(preload))
+    shared = tuple(str(course.root / Path(path).expanduser()) for path in course.settings.readable)
+    return Sandbox(course.settings.limits, confined, course.private_paths(), tuple(preload), shared)
 
 
 def make_plan(

@@ -19,8 +19,6 @@ import pyseccomp as seccomp
 from py_landlock import abi
 from py_landlock.prctl import set_no_new_privs
 
-from offby_grader.sandbox.readable import readable_paths
-
 _Fs = landlock.AccessFs
 _READ = _Fs.READ_FILE | _Fs.READ_DIR | _Fs.EXECUTE
 _FOR_FILES = _Fs.READ_FILE | _Fs.WRITE_FILE | _Fs.EXECUTE | _Fs.TRUNCATE
@@ -72,9 +70,11 @@ def adopt_orphans() -> None:
 
 
 class Confinement:
-    def __init__(self, scratch: Path, private: list[str], memory_bytes: int, file_bytes: int) -> None:
+    def __init__(
+        self, scratch: Path, readable: list[Path], listable: list[Path], memory_bytes: int, file_bytes: int
+    ) -> None:
         version = landlock.get_abi_version()
-        self.ruleset = _file_rules(version, scratch, private)
+        self.ruleset = _file_rules(version, scratch, readable, listable)
         self.program = _system_call_filter(version)
         in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
         self.limits = {
@@ -96,7 +96,9 @@ class Confinement:
         _prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, ctypes.addressof(self.program))
 
 
-def _file_rules(version: landlock.ABIVersion, scratch: Path, private: list[str]) -> landlock.RulesetFd:
+def _file_rules(
+    version: landlock.ABIVersion, scratch: Path, readable: list[Path], listable: list[Path]
+) -> landlock.RulesetFd:
     handled = abi.get_supported_fs(version)
     ruleset = landlock.create_ruleset(
         landlock.RulesetAttr(handled, abi.get_supported_net(version), abi.get_supported_scope(version))
@@ -108,7 +110,6 @@ def _file_rules(version: landlock.ABIVersion, scratch: Path, private: list[str])
         landlock.add_rule(ruleset, landlock.PathBeneathAttr(granted, descriptor))
         os.close(descriptor)
 
-    readable, listable = readable_paths(private)
     for path in readable:
         allow(path, _READ)
     for path in listable:

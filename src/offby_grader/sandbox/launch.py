@@ -34,6 +34,7 @@ class Sandbox:
     confined: bool
     private: tuple[str, ...] = ()
     preload: tuple[str, ...] = ()  # modules that the instructor's cells import
+    shared: tuple[str, ...] = ()  # more that student code may read
 
 
 @dataclass
@@ -127,7 +128,9 @@ class _WarmParent:
         self.socket, theirs = socket.socketpair()
         options = {
             "modules": sandbox.preload,
-            "private": [*sandbox.private, str(Path.home().resolve())],
+            "private": sandbox.private,
+            "home": str(Path.home().resolve()),
+            "shared": sandbox.shared,
             "memory_bytes": int(sandbox.limits.memory_mb * MB),
             "file_bytes": int(sandbox.limits.submission_mb * MB),
         }

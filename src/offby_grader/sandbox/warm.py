@@ -8,6 +8,7 @@ import gc
 import importlib
 import json
 import os
+import shutil
 import signal
 import socket
 import sys
@@ -19,6 +20,7 @@ import numpy as np
 
 from offby_grader.sandbox.child import prepare, serve, silence_standard_streams
 from offby_grader.sandbox.confine import Confinement, adopt_orphans
+from offby_grader.sandbox.readable import readable_paths
 from offby_grader.sandbox.shell import Outputs, Shell
 
 # Running these once loads what IPython, NumPy and pandas would otherwise load in every child.
@@ -84,7 +86,8 @@ def main() -> None:
     try:
         adopt_orphans()
         shell = _warm_up(options["modules"])
-        confinement = Confinement(scratch, options["private"], options["memory_bytes"], options["file_bytes"])
+        paths = readable_paths(options["private"], options["home"], options["shared"])
+        confinement = Confinement(scratch, *paths, options["memory_bytes"], options["file_bytes"])
         more = True
         while more:
             _empty(scratch)
@@ -103,7 +106,9 @@ def main() -> None:
     except Exception as error:
         os.write(2, f"{type(error).__name__}: {error}\n".encode())
     finally:
-        tempfile.TemporaryDirectory._rmtree(str(scratch.parent), ignore_errors=True)  # type: ignore[attr-defined]
+        with contextlib.suppress(Exception):
+            _empty(scratch)
+            shutil.rmtree(scratch.parent)
         os._exit(0)
 
 

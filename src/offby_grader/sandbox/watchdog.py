@@ -20,7 +20,8 @@ TICK = 0.05
 SECONDS_TO_OBEY_AN_INTERRUPT = 0.5
 WALL_CLOCK_FACTOR = 60  # a last resort, for a child that neither runs nor sleeps
 MOST_PROCESSES, MOST_FILES = 64, 20_000
-_WANTS_TO_RUN = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP) if sys.platform != "win32" else ()
+# Other systems call a sleeping process "running", so there a step is charged by the clock.
+_WANTS_TO_RUN = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP) if sys.platform == "linux" else ()
 
 
 @dataclass

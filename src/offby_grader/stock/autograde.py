@@ -11,15 +11,16 @@ from typing import Any
 from nbconvert.exporters import NotebookExporter
 
 from offby_grader.building.refresh import build_if_stale
-from offby_grader.course import open_course
+from offby_grader.course import Course, open_course
 from offby_grader.errors import UserError
 from offby_grader.gradebook.assignments import recorded_notebooks
-from offby_grader.gradebook.connection import open_gradebook
+from offby_grader.gradebook.connection import Db, open_gradebook
 from offby_grader.gradebook.standings import standings
 from offby_grader.grading.batch import plan_for, submission_of, will_confine
 from offby_grader.grading.job import grade_submission
 from offby_grader.grading.plan import Materials, Plan, gather, sandbox_for
 from offby_grader.grading.saving import Saver
+from offby_grader.grading.vetting import vet
 from offby_grader.result import Result
 
 
@@ -60,29 +61,28 @@ class GradingExporter(NotebookExporter):
 
     def _grade(self, student: str, assignment: str) -> Result:
         course = open_course(Path.cwd())
-        with course.locked():
-            build_if_stale(course, [assignment])
-            with open_gradebook(course) as db:
-                saver = Saver(course, db, assignment)
-                try:
-                    if assignment not in self._prepared:
-                        materials = gather(course, db, assignment)
-                        confined = will_confine(os.environ.get("OFFBY_UNCONFINED") == "1")
-                        self._prepared[assignment] = (
-                            materials,
-                            plan_for(materials, sandbox_for([materials], confined)),
-                        )
-                except UserError as refusal:  # nbgrader has already made a row, which would read as a zero
-                    result, fingerprint = Result(student, "error", str(refusal)), ""
-                else:
-                    materials, plan = self._prepared[assignment]
-                    submission = submission_of(materials, student)
-                    result, fingerprint = (
-                        grade_submission(plan, submission),
-                        submission.fingerprint(materials.fingerprint),
-                    )
-                self._files = result.files
-                saver.add(result, fingerprint)
-                saver.commit()
-                list(standings(course, db, assignment, student))  # reading it stores its late penalty
+        with course.locked(), open_gradebook(course) as db:
+            try:
+                materials, plan = self._prepare(course, db, assignment)
+            except UserError as refusal:  # nbgrader has already made a row, which would read as a zero
+                result, fingerprint = Result(student, "error", str(refusal)), ""
+            else:
+                submission = submission_of(materials, student)
+                result = grade_submission(plan, submission)
+                fingerprint = submission.fingerprint(materials.fingerprint)
+            self._files = result.files
+            saver = Saver(course, db, assignment)
+            saver.add(result, fingerprint)
+            saver.commit()
+            list(standings(course, db, assignment, student))  # reading it stores its late penalty
         return result
+
+    def _prepare(self, course: Course, db: Db, assignment: str) -> tuple[Materials, Plan]:
+        if assignment not in self._prepared:
+            build_if_stale(course, [assignment])  # nbgrader ignores the hook's failure to do this
+            materials = gather(course, db, assignment)
+            confined = will_confine(os.environ.get("OFFBY_UNCONFINED") == "1")
+            plan = plan_for(materials, sandbox_for([materials], confined))
+            vet(materials, lambda solution: grade_submission(plan, solution))
+            self._prepared[assignment] = materials, plan
+        return self._prepared[assignment]
