@@ -141,7 +141,6 @@ EXERCISES = [
         examples=[([1, 5], {"line": [2, 4]}), ([2, 4, 9], {"line": [3, 4, 7], "rule": [6, 6, 6]})],
         inputs=rival_predictions,
         working=leaderboard_working,
-        libraries_allowed=True,
         hints=[
             "This is lesson 7's scorecard, once for each model, without the MSE.",
             "Start with an empty dictionary, and loop over the names and predictions.",
