@@ -1,51 +1,84 @@
 """Which global names a cell's code binds and reads."""
 
+import ast
+import contextlib
 import functools
 import re
 import symtable
+import textwrap
 import warnings
 from typing import NamedTuple
 
 LONGEST_ANALYSED = 200_000
-_MAGIC = re.compile(r"^([ \t]*)(?:(\w+[ \t]*=[ \t]*)?[%!].*|.*\?)$", re.MULTILINE)
+_MAGIC = re.compile(r"^([ \t]*+)(?:(\w++[ \t]*+=[ \t]*+)?[%!].*|.*\?)$", re.MULTILINE)
 _BINDING = re.compile(r"^(?:def[ \t]+(\w+)|(\w+)[ \t]*=[^=])", re.MULTILINE)
+_LAMBDA = re.compile(r"^[ \t]*+(\w++)[ \t]*=[ \t]*lambda\b", re.MULTILINE)
+_UPDATE = re.compile(r"^[ \t]*+(\w++)[ \t]*[-+*/%&|^@]{1,2}=", re.MULTILINE)
+_NOT_PYTHON = (SyntaxError, ValueError, RecursionError, MemoryError)
+_RUN_AT_ONCE = ("listcomp", "setcomp", "dictcomp", "genexpr")
 
 
 class Names(NamedTuple):
     binds: frozenset[str]
-    reads: frozenset[str]  # when the cell runs
-    reads_later: frozenset[str]  # when its functions are called
-    parses: bool
+    functions: frozenset[str]  # those bound by def, class or lambda
+    imports: frozenset[str] = frozenset()
+    reads: frozenset[str] = frozenset()  # when the cell runs
+    reads_later: frozenset[str] = frozenset()  # when its functions are called
+    parses: bool = False
 
 
 def without_magics(source: str) -> str:
     return _MAGIC.sub(lambda match: f"{match[1]}{match[2] or ''}None", source)
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=2048)  # more than a notebook's cells, each of which is asked about many times
 def names_in(source: str) -> Names:
-    table = _symbols(source) or _symbols(without_magics(source))
+    table = _symbols(source) or _symbols(without_magics(textwrap.dedent(source)))
     if table is None:
-        binds = frozenset(function or variable for function, variable in _BINDING.findall(source))
-        return Names(binds, frozenset(), frozenset(), parses=False)
+        found = _BINDING.findall(source)
+        binds = frozenset(function or variable for function, variable in found)
+        return Names(binds, frozenset(function for function, _ in found if function))
     symbols = table.get_symbols()
+    binds = frozenset(symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.is_imported())
+    reads = {symbol.get_name() for symbol in symbols if symbol.is_referenced()}
     later: set[str] = set()
-    inner = table.get_children()
+    inner = [(scope, True) for scope in table.get_children()]
     while inner:
-        scope = inner.pop()
-        inner += scope.get_children()
-        later.update(symbol.get_name() for symbol in scope.get_symbols() if symbol.is_global())
+        scope, at_once = inner.pop()
+        at_once = at_once and scope.get_name() in _RUN_AT_ONCE
+        inner += [(child, at_once) for child in scope.get_children()]
+        used = (symbol.get_name() for symbol in scope.get_symbols() if symbol.is_global())
+        (reads if at_once else later).update(used)
+    functions = [symbol.get_name() for symbol in symbols if symbol.is_namespace()]
     return Names(
-        frozenset(symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.is_imported()),
-        frozenset(symbol.get_name() for symbol in symbols if symbol.is_referenced()),
+        binds,
+        binds.intersection(functions + _LAMBDA.findall(source)),
+        frozenset(symbol.get_name() for symbol in symbols if symbol.is_imported()),
+        binds.intersection(_UPDATE.findall(source)) | reads,
         frozenset(later),
         parses=True,
     )
+
+
+def is_same_code(first: str, second: str) -> bool:
+    """Whether they differ only in comments, docstrings and layout."""
+    return names_in(first) == names_in(second) and _bare(first) == _bare(second)
+
+
+def _bare(source: str) -> str:
+    if len(source) <= LONGEST_ANALYSED:
+        with contextlib.suppress(*_NOT_PYTHON), warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(source)
+            for node in ast.walk(tree):
+                if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+                    node.value.value = None
+            return ast.dump(tree)
+    return source
 
 
 def _symbols(source: str) -> symtable.SymbolTable | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             return symtable.symtable(source, "<cell>", "exec") if len(source) <= LONGEST_ANALYSED else None
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except _NOT_PYTHON:
         return None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from offby.key import KEY_FILE
 from offby_grader.code_names import names_in
-from offby_grader.grading.matching import Matches, match_by_identity
+from offby_grader.grading.matching import Matches, match_by_identity, match_by_place
 from offby_grader.grading.reading import GivenNotebook, Unreadable, read_notebook
 from offby_grader.grading.submission import Submission
 from offby_grader.grading.template import WRITTEN_BY_STUDENT, Template
@@ -26,9 +26,13 @@ class Candidate:
         return self.file == f"{self.template.name}.ipynb"
 
     @property
+    def cells_in_common(self) -> int:
+        return len(set(filter(None, self.matches)))
+
+    @property
     def share(self) -> float:
         """How much of the template it holds."""
-        return len(set(filter(None, self.matches))) / max(1, len(self.template.slots))
+        return self.cells_in_common / max(1, len(self.template.slots))
 
     @property
     def belongs(self) -> bool:
@@ -37,15 +41,22 @@ class Candidate:
         return self.share >= _ENOUGH_IN_COMMON or any(slot.names for slot in answers)
 
     @property
-    def answered(self) -> int:
-        """How many cells of its own it has, counting all that are not in an answer's place as one."""
-        pairs = zip(self.matches, self.notebook.cells, strict=True)
-        edited = {
+    def answered(self) -> float:
+        """How many answers it has, wherever they are."""
+        matches = list(self.matches)
+        match_by_place(self.template, self.notebook.cells, matches)
+        pairs = list(zip(matches, self.notebook.cells, strict=True))
+        added = [cell for slot, cell in pairs if slot is None and cell.source.strip()]
+        code = [cell.source for _, cell in pairs if cell.cell_type == "code"]
+        answers = {
             slot
-            for slot, cell in pairs
-            if cell.source.strip() and not (slot and slot.is_untouched(cell.source))
+            for slot, names in self.template.own_names.items()
+            if any(match is slot and not slot.is_unanswered(cell.source) for match, cell in pairs)
+            or any(slot.is_redefined_by(one, names) and not slot.is_unanswered(one) for one in code)
         }
-        return sum(slot is None or slot.role in WRITTEN_BY_STUDENT for slot in edited)
+        # Added cells may be scratch or an answer with no name, so together they count for less than one.
+        could_be_more = len(answers) < len(self.template.own_names) or not answers
+        return len(answers) + 0.5 * (could_be_more and bool(added))
 
     @property
     def is_another_language(self) -> bool:
@@ -87,7 +98,7 @@ def choose_notebooks(
                 )
             notes.append(f"{template.name}.ipynb was not handed in, so it scores 0.")
             continue
-        best = chosen[template.name] = max(rivals, key=_precedence)
+        best = chosen[template.name] = max(rivals, key=_precedence) if rivals[1:] else rivals[0]
         if len(rivals) > 1:
             others = ", ".join(rival.file for rival in rivals if rival is not best)
             notes.append(f"Several copies were handed in. {best.file} was graded, and not {others:.200}.")
@@ -96,7 +107,7 @@ def choose_notebooks(
     return chosen, notes + [f"{file} was ignored: {cause}." for file, cause in list(problems.items())[:5]]
 
 
-def _precedence(candidate: Candidate) -> tuple[int, bool, int, str]:
+def _precedence(candidate: Candidate) -> tuple[float, bool, int, str]:
     """Most answers first; then the expected name; then the longer and later name, as of "copy (2)"."""
     return candidate.answered, candidate.has_expected_name, len(candidate.file), candidate.file
 
@@ -108,7 +119,7 @@ def _best_fit(file: str, notebook: GivenNotebook, templates: list[Template]) -> 
         Candidate(file, notebook, template, match_by_identity(template, notebook.cells))
         for template in templates
     ]
-    best = max(fits, key=lambda fit: (fit.belongs, fit.share, fit.has_expected_name))
+    best = max(fits, key=lambda fit: (fit.belongs, fit.cells_in_common, fit.share, fit.has_expected_name))
     if best.is_another_language:
         raise Unreadable(f"it is written in {notebook.language:.30}, and only Python can be graded")
     if not best.belongs:

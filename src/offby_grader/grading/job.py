@@ -96,7 +96,7 @@ def _grade_notebook(
 ) -> None:
     if candidate:
         cells = repair(template, candidate.notebook.cells, candidate.matches, notes)
-        to_run = schedule(cells, plan.run_illustrations, notes)
+        to_run = schedule(template, cells, plan.run_illustrations, notes)
     else:
         cells, to_run = repair(template, [], [], []), []
     exercises = [exercise for exercise in template.exercises.values() if exercise["kind"] != "written"]
@@ -107,7 +107,7 @@ def _grade_notebook(
     if not exercises:  # an ordinary notebook may use its course's timeout in every cell
         budget = max(budget, plan.cell_seconds * sum(slot.is_code for slot in template.slots))
     signatures = {one["name"]: one["parameters"] if one["kind"] == "function" else None for one in exercises}
-    session = Session(plan.sandbox, files, signatures, plan.cell_seconds, budget)
+    session = Session(plan.sandbox, files, signatures, plan.cell_seconds, budget, list(plan.files))
     runs: dict[Placed, CellRun] = {}
     with contextlib.closing(session):
         for cell in to_run:

@@ -4,7 +4,7 @@ import math
 import re
 
 from offby.verdict import Verdict
-from offby_grader.grading.repair import Placed
+from offby_grader.grading.repair import Placed, added_around
 from offby_grader.grading.schedule import definers
 from offby_grader.grading.template import SCORED, Slot, squeezed
 from offby_grader.notebooks import HIDDEN_MARK, TEST_PREFIX, grading_marks
@@ -52,7 +52,7 @@ def mark_cells(
             mark["score"], mark["message"] = _score_test(slot, runs.get(cell), secrets_out)
             mark["answer_ids"] = [part.slot.grade_id for part in recent if part.slot]
         elif cell.role == "task":
-            answer, mark["kind"] = _added_after(cells, index), "task"
+            answer, mark["kind"] = added_around(cells, index)[1], "task"
         else:
             answer, mark["kind"] = _written_answer(cells, index, slot), "written"
             mark["score"] = None if answer else 0.0
@@ -81,26 +81,14 @@ def _explain_failed_cell(verdict: Verdict, run: CellRun | None) -> None:
         ]
 
 
-def _added_after(cells: list[Placed], index: int) -> list[Placed]:
-    end = next(
-        (i for i in range(index + 1, len(cells)) if cells[i].slot and cells[i].position >= 0), len(cells)
-    )
-    return [cell for cell in cells[index + 1 : end] if cell.slot is None]
-
-
 def _written_answer(cells: list[Placed], index: int, slot: Slot) -> list[Placed]:
     """Only an answer that is nowhere to be found scores 0 unseen."""
-    cell_type = slot.cell["cell_type"]
-    near = [cell for cell in (cells[index], *_added_after(cells, index)) if cell.by_student]
-    if found := [cell for cell in near if cell.cell_type == cell_type or not slot.is_code]:
-        return found
+    above, below = added_around(cells, index)
+    near = [cell for cell in (cells[index], *below) if cell.by_student]
     if slot.is_code:
-        return definers(cells, slot.names)
-    return [
-        cell
-        for cell in cells
-        if cell.role in ("added", "prose") and cell.by_student and cell.cell_type != "code"
-    ]
+        return [cell for cell in near if cell.is_own_code] or definers(cells, slot.names) or above + near
+    prose = [cell for cell in cells if cell.role in ("added", "prose") and cell.cell_type != "code"]
+    return near or above or [cell for cell in prose if cell.by_student]
 
 
 def _score_test(slot: Slot, run: CellRun | None, secrets_out: bool) -> tuple[float, str]:

@@ -1,5 +1,6 @@
 """Finds which of the released cells each of a student's cells is, with or without its metadata."""
 
+import bisect
 import difflib
 import re
 
@@ -21,24 +22,42 @@ def match_by_identity(template: Template, cells: list[GivenCell]) -> Matches:
     matches: Matches = []
     position = -1
     for cell in cells:
-        slot = template.by_grade_id.get(cell.grade_id)
+        slot, same_id = template.by_grade_id.get(cell.grade_id), template.by_cell_id.get(cell.cell_id)
         if slot is None and cell.source.strip():
             twins = template.by_source.get(squeezed(cell.source), [])
-            slot = next((twin for twin in twins if twin.index > position), twins[-1] if twins else None)
-        slot = slot or template.by_cell_id.get(cell.cell_id)
+            if twins and same_id not in twins:
+                slot = next((twin for twin in twins if twin.index > position), twins[-1])
+        slot = slot or same_id
         position = slot.index if slot else position
         matches.append(slot)
-    for slot in template.slots:
-        if slot.role in WRITTEN_BY_STUDENT and slot.names and slot not in matches:
-            free = [i for i, match in enumerate(matches) if not match and _defines(cells[i], slot)]
+    for slot, names in template.own_names.items():
+        if names and slot not in matches:
+            free = [i for i, match in enumerate(matches) if not match and _defines(cells[i], slot, names)]
             if free:
                 matches[min(free, key=lambda i: cells[i].cell_type != "code")] = slot
     return matches
 
 
-def _defines(cell: GivenCell, slot: Slot) -> bool:
-    names = names_in(as_code(cell))
-    return bool(names.binds & slot.names) and (names.parses or cell.cell_type == "code")
+def _defines(cell: GivenCell, slot: Slot, names: frozenset[str]) -> bool:
+    source = as_code(cell)
+    return slot.is_redefined_by(source, names) and (cell.cell_type == "code" or names_in(source).parses)
+
+
+def in_place(matches: Matches) -> set[int]:
+    """The positions of the longest run of cells, adjacent or not, that are in their released order."""
+    ends: list[tuple[int, int]] = []  # for each length of run, its lowest last slot and that cell's position
+    previous: dict[int, int] = {}
+    for position, slot in enumerate(matches):
+        if slot:
+            length = bisect.bisect_left(ends, (slot.index, -1))
+            previous[position] = ends[length - 1][1] if length else -1
+            if length == len(ends) or slot.index < ends[length][0]:
+                ends[length : length + 1] = [(slot.index, position)]
+    run, position = set(), ends[-1][1] if ends else -1
+    while position >= 0:
+        run.add(position)
+        position = previous[position]
+    return run
 
 
 def match_by_place(template: Template, cells: list[GivenCell], matches: Matches) -> None:
@@ -57,7 +76,7 @@ def match_by_place(template: Template, cells: list[GivenCell], matches: Matches)
                 if by_likeness:
                     found = next((i for i in same_type[:_MOST_CANDIDATES] if _alike(cells[i], slot)), None)
                 else:
-                    found = None if slot.names else next(iter(same_type or gap), None)
+                    found = None if template.own_names[slot] else next(iter(same_type or gap), None)
                 if found is not None:
                     matches[found], place = slot, found
 

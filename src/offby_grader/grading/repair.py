@@ -1,12 +1,17 @@
 """Rebuilds a student's notebook on the released one, keeping all that the student wrote."""
 
+import itertools
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from offby_grader.code_names import names_in
-from offby_grader.grading.matching import Matches, as_code, match_by_place
+from offby_grader.code_names import LONGEST_ANALYSED, names_in
+from offby_grader.grading.matching import Matches, as_code, in_place, match_by_place
 from offby_grader.grading.reading import GivenCell
 from offby_grader.grading.template import OVERWRITTEN, WRITTEN_BY_STUDENT, Slot, Template
+
+_MOST_PARTS = 12
+_RUN_AGAIN = ("given", "illustration", "locked")  # a copy of one of these may be there to reset the data
 
 
 @dataclass(eq=False)
@@ -29,6 +34,16 @@ class Placed:
         return self.by_student and self.cell_type == "code"
 
 
+def added_around(cells: list[Placed], index: int) -> tuple[list[Placed], list[Placed]]:
+    """The cells that the student added just before this one, and just after it."""
+
+    def added(beside: list[Placed]) -> list[Placed]:
+        nearest = itertools.takewhile(lambda cell: cell.slot is None or cell.position < 0, beside)
+        return [cell for cell in nearest if cell.slot is None]
+
+    return added(cells[:index][::-1])[::-1], added(cells[index + 1 :])
+
+
 def _as_released(slot: Slot, position: int = -1) -> Placed:
     return Placed(slot, slot.cell["cell_type"], slot.cell["source"], False, position)
 
@@ -40,9 +55,7 @@ def _as_written(cell: GivenCell, position: int, slot: Slot | None = None) -> Pla
 def repair(template: Template, cells: list[GivenCell], matches: Matches, notes: list[str]) -> list[Placed]:
     """The released cells in their released order, each followed by what the student added after it."""
     match_by_place(template, cells, matches)
-    if any(
-        slot and slot.grade_id not in ("", cell.grade_id) for slot, cell in zip(matches, cells, strict=True)
-    ):
+    if {slot.grade_id for slot in matches if slot} - {"", *(cell.grade_id for cell in cells)}:
         notes.append("Some cells had lost their metadata, and were recognised by their content.")
     placed = _join_split_code(_place(template, cells, matches, notes), notes)
 
@@ -57,7 +70,7 @@ def repair(template: Template, cells: list[GivenCell], matches: Matches, notes: 
     deleted = [slot for slot in template.slots if slot.index not in groups]
     groups.update({slot.index: [_as_released(slot)] for slot in deleted})
     if named := [slot.grade_id for slot in deleted if slot.grade_id and slot.released]:
-        notes.append(f"Deleted cells were put back: {', '.join(named)}.")
+        notes.append(f"Missing cells were put back: {', '.join(named)}.")
     return [cell for index in sorted(groups) for cell in groups[index]]
 
 
@@ -67,7 +80,8 @@ def _place(template: Template, cells: list[GivenCell], matches: Matches, notes: 
     for position, slot in enumerate(matches):
         if slot:
             copies.setdefault(slot, []).append(position)
-    keepers = {slot: _keeper(slot, cells, positions) for slot, positions in copies.items()}
+    unmoved = in_place(matches)
+    keepers = {slot: _keeper(slot, cells, positions, unmoved) for slot, positions in copies.items()}
     if repeated := [
         slot.grade_id for slot, positions in copies.items() if len(positions) > 1 and slot.grade_id
     ]:
@@ -77,10 +91,13 @@ def _place(template: Template, cells: list[GivenCell], matches: Matches, notes: 
     for position, (cell, slot) in enumerate(zip(cells, matches, strict=True)):
         untouched = slot is not None and slot.is_untouched(cell.source)
         if slot is None or keepers[slot] != position:
-            if cell.source.strip() and (not untouched or (slot and slot.role == "given")):
+            if cell.source.strip() and (not untouched or (slot and slot.role in _RUN_AGAIN)):
                 placed.append(_as_written(cell, position))
             continue
         retyped = cell.cell_type != slot.cell["cell_type"]
+        if retyped and not untouched and _is_answered_elsewhere(template, slot, cells):
+            placed += [_as_released(slot, position), _as_written(cell, position)]  # a try, switched off
+            continue
         if retyped and slot.grade_id:
             notes.append(
                 f"The cell {slot.grade_id} had been turned into {cell.cell_type}, and was turned back."
@@ -92,8 +109,10 @@ def _place(template: Template, cells: list[GivenCell], matches: Matches, notes: 
             placed.append(Placed(slot, slot.cell["cell_type"], source, True, position, cell.attachments))
         elif slot.role in OVERWRITTEN:
             notes.append(f"The locked cell {slot.grade_id} differed from the current one, and was replaced.")
-            if slot.role in ("check", "task"):  # these are not run, and what was typed there may be an answer
+            if slot.role == "check" or not slot.is_code:  # these are not run, and may hold an answer
                 placed += [_as_released(slot, position), _as_written(cell, position)]
+            elif _holds_an_answer(template, slot, cell, placed):
+                placed += [_as_written(cell, position), _as_released(slot, position)]
             else:
                 placed.append(_as_released(slot, position))
         else:
@@ -101,38 +120,76 @@ def _place(template: Template, cells: list[GivenCell], matches: Matches, notes: 
     return placed
 
 
-def _keeper(slot: Slot, cells: list[GivenCell], positions: list[int]) -> int:
-    """For an answer, the first copy that was edited. For any other cell, the first that was not."""
+def _is_answered_elsewhere(template: Template, slot: Slot, cells: list[GivenCell]) -> bool:
+    names = template.own_names.get(slot)
+    return bool(names) and any(
+        slot.is_redefined_by(cell.source, template.own_names[slot]) and not slot.is_unanswered(cell.source)
+        for cell in cells
+        if cell.cell_type == "code"
+    )
 
-    def rank(position: int) -> tuple[bool, bool]:
+
+def _holds_an_answer(template: Template, locked: Slot, cell: GivenCell, placed: list[Placed]) -> bool:
+    """Whether an edited test or locked cell defines something new, while an answer above it is missing."""
+    written = {one.slot for one in placed if one.by_student}
+    above = [slot for slot in template.own_names if slot.index < locked.index]
+    new = names_in(cell.source).binds - locked.names
+    return any(
+        new & template.own_names[slot] or (new and slot is above[-1]) for slot in above if slot not in written
+    )
+
+
+def _keeper(slot: Slot, cells: list[GivenCell], positions: list[int], unmoved: set[int]) -> int:
+    """For an answer, the first copy that was edited. For any other cell, one that was not, in its place."""
+    is_answer = slot.role in WRITTEN_BY_STUDENT
+
+    def rank(position: int) -> tuple[bool, bool, bool]:
         cell = cells[position]
         edited = bool(cell.source.strip()) and not slot.is_untouched(cell.source)
-        return edited != (slot.role in WRITTEN_BY_STUDENT), cell.cell_type != slot.cell["cell_type"]
+        retyped = cell.cell_type != slot.cell["cell_type"]
+        return edited != is_answer, retyped, not is_answer and position not in unmoved
 
     return min(positions, key=rank)
 
 
 def _join_split_code(placed: list[Placed], notes: list[str]) -> list[Placed]:
-    """Joins a cell that starts in the middle of a block, or of a statement, to the code before it."""
+    """Joins cells that start in the middle of a block, or of a statement, to the code before them."""
     joined: list[Placed] = []
-    for cell in placed:
-        before = joined[-1] if joined else None
-        if before and before.cell_type == "code" and cell.is_own_code and cell.slot is None:
-            is_students = before.by_student or before.role in WRITTEN_BY_STUDENT
-            if is_students and _continues(before.source, cell.source):
-                before.source, before.by_student = f"{before.source}\n{cell.source}", True
-                if (note := "A cell had been split in the middle of its code, and was joined.") not in notes:
-                    notes.append(note)
-                continue
-        joined.append(cell)
+    index = 0
+    while index < len(placed):
+        first, *rest = parts = _parts(placed[index : index + _MOST_PARTS])
+        if rest:
+            first.source, first.by_student = "\n".join(part.source for part in parts), True
+            notes.append("A cell had been split in the middle of its code, and was joined.")
+        joined.append(first)
+        index += len(parts)
     return joined
 
 
-def _continues(first: str, second: str) -> bool:
-    code = [line for line in second.splitlines() if line.strip() and not line.lstrip().startswith("#")]
-    if not names_in(first).parses:
-        return names_in(f"{first}\n{second}").parses or bool(code and code[0][0] in " \t")
-    if code and (code[0][0] in " \t" or not names_in(second).parses):
-        # The function may have been split again, so the two parts need not be complete.
-        return names_in(f"{first}\n{second}").parses or code[-1].rstrip().endswith(":")
-    return False
+def _parts(cells: list[Placed]) -> list[Placed]:
+    """The first cell, with those after it that complete it. Joining never makes a syntax error."""
+    first, count = cells[0], 1
+    if first.cell_type == "code" and (first.by_student or first.role in WRITTEN_BY_STUDENT):
+        source = first.source
+        for number, cell in enumerate(cells[1:], 2):
+            too_long = len(source) + len(cell.source) > LONGEST_ANALYSED
+            if cell.slot or not cell.is_own_code or too_long or _are_apart(source, cell.source):
+                break
+            source += f"\n{cell.source}"
+            count = number if names_in(source).parses else count
+    return cells[:count]
+
+
+def _are_apart(first: str, second: str) -> bool:
+    """A kernel runs an indented cell as it is, so that is a part only where it could carry on a block."""
+    if not (names_in(first).parses and names_in(second).parses):
+        return False
+    last, opening = _code_lines(first)[-1], _code_lines(second)[0]
+    indent = len(opening) - len(opening.lstrip())
+    return not indent or bool(re.match(rf"\s{{0,{indent}}}return\b", last))
+
+
+def _code_lines(source: str) -> list[str]:
+    return [line for line in source.splitlines() if line.strip() and not line.lstrip().startswith("#")] or [
+        ""
+    ]

@@ -3,17 +3,19 @@
 import builtins
 
 from offby_grader.code_names import names_in
-from offby_grader.grading.repair import Placed
-from offby_grader.grading.template import WRITTEN_BY_STUDENT
+from offby_grader.grading.repair import Placed, added_around
+from offby_grader.grading.template import Template
 
 _DEEPEST_PULL = 50
 
 
-def schedule(cells: list[Placed], run_illustrations: bool, notes: list[str]) -> list[Placed]:
+def schedule(
+    template: Template, cells: list[Placed], run_illustrations: bool, notes: list[str]
+) -> list[Placed]:
     code = [cell for cell in cells if cell.cell_type == "code" and cell.role != "check"]
     positions = [cell.position for cell in code if cell.by_student]
     was_reordered = positions != sorted(positions)
-    code = _settle_answers(code, notes)
+    code = _settle_answers(template, code, notes)
     code = _drop_unneeded(code, run_illustrations)
     return _pull_forward(code, was_reordered, notes)
 
@@ -24,21 +26,26 @@ def definers(cells: list[Placed], names: frozenset[str]) -> list[Placed]:
     return sorted(found, key=lambda cell: cell.position)
 
 
-def _settle_answers(code: list[Placed], notes: list[str]) -> list[Placed]:
+def _settle_answers(template: Template, code: list[Placed], notes: list[str]) -> list[Placed]:
     """An untouched stub never replaces an answer, and of two answers the student's later one runs later."""
     settled = list(code)
-    for cell in code:
-        if cell.slot is None or cell.role not in WRITTEN_BY_STUDENT:
+    for index, cell in enumerate(code):
+        if (slot := cell.slot) is None or slot not in template.own_names:
             continue
-        rivals = definers(code, cell.slot.names)
-        if rivals and not cell.by_student:
-            notes.append(f"The answer to {cell.slot.grade_id} was found in another cell.")
-            if cell.slot.names <= {name for rival in rivals for name in names_in(rival.source).binds}:
-                settled.remove(cell)
-        if len(rivals) > 1:
-            notes.append(
-                f"{cell.slot.grade_id} is defined in {len(rivals)} cells. The last definition counts."
-            )
+        names, within = template.own_names[slot], settled
+        if not names:  # other answers set the same ones, so only its neighbours can be this answer
+            above, below = added_around(code, index)
+            names, within = slot.names - names_in(cell.source).imports, [*above, cell, *below]
+        rivals = definers(within, names)
+        if (others := [rival for rival in rivals if rival is not cell]) and slot.is_unanswered(cell.source):
+            notes.append(f"The answer to {slot.grade_id} was found in another cell.")
+            rivals, first = others, min(map(settled.index, [cell, *others]))
+            settled.remove(cell)
+            if slot.names.difference(*(names_in(other.source).binds for other in settled)):
+                settled.insert(first, cell)  # it alone defines something
+        rivals = [rival for rival in rivals if slot.is_redefined_by(rival.source, names)]
+        if any(sum(name in names_in(rival.source).binds for rival in rivals) > 1 for name in names):
+            notes.append(f"{slot.grade_id} is defined in {len(rivals)} cells. The last definition counts.")
             end = max(map(settled.index, rivals))
             settled.insert(end, settled.pop(settled.index(rivals[-1])))
     return settled
@@ -59,7 +66,7 @@ def _drop_unneeded(code: list[Placed], run_illustrations: bool) -> list[Placed]:
     for cell in reversed(code):
         names = names_in(cell.source)
         if is_optional(cell):
-            if not needed & (names.binds - supplied if cell.role == "given" else names.binds):
+            if not needed & (names.binds - supplied if cell.position < 0 else names.binds):
                 continue
             needed |= names.reads_later
         needed = (needed - names.binds) | names.reads
@@ -68,7 +75,10 @@ def _drop_unneeded(code: list[Placed], run_illustrations: bool) -> list[Placed]:
 
 
 def _pull_forward(code: list[Placed], was_reordered: bool, notes: list[str]) -> list[Placed]:
-    """Runs a student's cell early when a name that it defines is needed before it, as by a test."""
+    """Runs a student's cell early when a name that it defines is needed before it, as by a test.
+
+    If the student had put it later, it runs there too, where it may have more to work with.
+    """
     providers: dict[str, Placed] = {}
     for cell in reversed(code):
         if cell.by_student and (cell.slot is None or was_reordered):
@@ -77,9 +87,9 @@ def _pull_forward(code: list[Placed], was_reordered: bool, notes: list[str]) -> 
         return code
     order: list[Placed] = []
     started: set[Placed] = set()
-    uses: dict[str, frozenset[str]] = dict.fromkeys(
-        vars(builtins), frozenset()
-    )  # for each name defined so far
+    early: set[Placed] = set()
+    # What each name that is defined so far reads when it is called.
+    uses: dict[str, frozenset[str]] = dict.fromkeys(vars(builtins), frozenset())
 
     def emit(cell: Placed, depth: int) -> None:
         started.add(cell)
@@ -90,6 +100,8 @@ def _pull_forward(code: list[Placed], was_reordered: bool, notes: list[str]) -> 
             provider = providers.get(name) if name not in uses and name not in names.binds else None
             if provider and provider not in started and depth < _DEEPEST_PULL:
                 emit(provider, depth + 1)
+                if provider.position > cell.position:
+                    early.add(provider)
             further = (names.reads_later if name in names.binds else uses.get(name, frozenset())) - seen
             seen |= further
             wanted += sorted(further)
@@ -99,6 +111,8 @@ def _pull_forward(code: list[Placed], was_reordered: bool, notes: list[str]) -> 
     for cell in code:
         if cell not in started:
             emit(cell, 0)
+        elif cell in early:
+            order.append(cell)
     if order != code:
         notes.append("A cell was run ahead of its place, because an earlier cell needs what it defines.")
     return order

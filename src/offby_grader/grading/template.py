@@ -1,12 +1,13 @@
 """A notebook as the instructor released it: the mould that a submission is repaired to."""
 
 import functools
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from offby.key import Key
-from offby_grader.code_names import names_in
+from offby_grader.code_names import is_same_code, names_in
 from offby_grader.notebooks import ILLUSTRATION_TAG, TEST_PREFIX, Cell, Notebook, grading_marks
 
 # "check" is a test that the judge decides; "test" is a plain nbgrader test cell, which is run.
@@ -44,6 +45,18 @@ class Slot:
     def is_untouched(self, source: str) -> bool:
         return source == self.cell["source"] or squeezed(source) == self.released
 
+    def is_unanswered(self, source: str) -> bool:
+        """Also true of the stub of an earlier release, which may be worded otherwise."""
+        if not source.strip() or self.is_untouched(source):
+            return True
+        return self.role == "answer" and self.is_code and is_same_code(source, self.cell["source"])
+
+    def is_redefined_by(self, source: str, names: frozenset[str]) -> bool:
+        """Whether the code gives any of these names anew. To reuse a function's name for a value does not."""
+        theirs = names_in(source)
+        variables = names - names_in(self.cell["source"]).functions
+        return bool(variables & theirs.binds or names & (theirs.functions | theirs.imports))
+
 
 class Template:
     def __init__(self, name: str, released: Notebook, recorded: Mapping[str, Cell], key: Key | None) -> None:
@@ -67,6 +80,17 @@ class Template:
         self.by_source: dict[str, list[Slot]] = {}
         for slot in self.slots:
             self.by_source.setdefault(slot.released, []).append(slot)
+
+    @functools.cached_property
+    def own_names(self) -> dict[Slot, frozenset[str]]:
+        """The names by which each answer can be known: not its imports, nor a `result` that others set too."""
+        uses = Counter(name for slot in self.slots if slot.role != "test" for name in slot.names)
+        return {
+            slot: frozenset(name for name in slot.names if uses[name] == 1)
+            - names_in(slot.cell["source"]).imports
+            for slot in self.slots
+            if slot.role in WRITTEN_BY_STUDENT
+        }
 
     def _role(self, cell: Cell) -> Role:
         marks = grading_marks(cell)

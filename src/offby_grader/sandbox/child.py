@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import sys
 import threading
@@ -14,6 +15,8 @@ import offby
 from offby.calling import look_up, make_call
 from offby_grader.sandbox.answers import Answers
 from offby_grader.sandbox.shell import Outputs, Shell, make_shell
+
+_WRAPPER = re.compile(r"\A\s*%%(?:time|capture|prun)\b.*")
 
 
 def prepare() -> Shell:
@@ -29,7 +32,9 @@ def serve(shell: Shell, requests: BinaryIO, replies: BinaryIO) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     replies.write(b"ready\n")
     replies.flush()
-    answers = Answers(shell.user_ns, json.loads(requests.readline()))
+    signatures, instructors_files = json.loads(requests.readline())
+    answers = Answers(shell.user_ns, signatures)
+    shell.instructors_code = {os.path.abspath(name) for name in instructors_files}
     for line in requests:
         request = json.loads(line)
         for reply in _replies(request, shell, answers):
@@ -40,20 +45,23 @@ def serve(shell: Shell, requests: BinaryIO, replies: BinaryIO) -> None:
 
 
 def _replies(request: dict[str, Any], shell: Shell, answers: Answers) -> Iterator[Any]:
+    source = request.get("source", "")
+    if answers.signatures:
+        source = _WRAPPER.sub("", source)  # it would hide the cell's definitions, and where the cell failed
     match request["do"]:
         case "run":
             outputs = Outputs(request["room"], request["is_test"])
             signal.signal(signal.SIGINT, signal.default_int_handler)
-            failed_at = shell.run_captured(request["source"], outputs)
+            failed_at = shell.run_captured(source, outputs, request["by_student"])
             signal.signal(signal.SIGINT, signal.SIG_IGN)
             if answers.signatures:
                 if failed_at is not None:
-                    shell.run_definitions(request["source"], failed_at)
-                shell.load_inner_imports(request["source"])
+                    shell.run_definitions(source, failed_at, answers.questions)
+                shell.load_inner_imports(source)
             answers.after_cell()
             yield {"outputs": outputs.items, "truncated": outputs.truncated, "complained": outputs.complained}
         case "define":
-            shell.run_definitions(request["source"])
+            shell.run_definitions(source)
             answers.after_cell()
             yield {}
         case "look_up":

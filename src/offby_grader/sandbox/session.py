@@ -3,7 +3,7 @@
 import contextlib
 import json
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
 
@@ -43,9 +43,10 @@ class Session:
         exercises: Mapping[str, list[str] | None],
         cell_seconds: float,
         budget: float,
+        instructors_files: Sequence[str] = (),
     ) -> None:
         self.sandbox, self.limits, self.files, self.exercises = sandbox, sandbox.limits, files, exercises
-        self.cell_seconds, self.budget = cell_seconds, budget
+        self.cell_seconds, self.budget, self.instructors_files = cell_seconds, budget, instructors_files
         self._history: list[Request] = []  # what a new child must repeat to catch up
         self._live: tuple[Child, Watchdog] | None = None
         self._charged, self._restarts = 0.0, 0
@@ -65,7 +66,7 @@ class Session:
                 self._define(source)
             return self._stopped(CellRun(), "the notebook had already used up its time")
         room = min(int(self.limits.output_mb * MB), self._room)
-        request = {"do": "run", "source": source, "room": room, "is_test": is_test}
+        request = {"do": "run", "source": source, "room": room, "is_test": is_test, "by_student": by_student}
         self._catch_up()
         reply, stopped = next(self._ask(request, self.cell_seconds))
         outputs = clean_outputs(reply.get("outputs"))
@@ -144,7 +145,7 @@ class Session:
         for name, data in self.files.items():
             (child.scratch / name).parent.mkdir(parents=True, exist_ok=True)
             (child.scratch / name).write_bytes(data)
-        child.requests.write(json.dumps(self.exercises).encode() + b"\n")
+        child.requests.write(json.dumps([self.exercises, self.instructors_files]).encode() + b"\n")
 
     def _ask(self, request: Request, seconds: float) -> Iterator[tuple[dict[str, Any], str | None]]:
         """Yields each reply, with the reason if its step was stopped. A lost child replies {}."""

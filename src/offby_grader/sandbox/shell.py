@@ -10,6 +10,7 @@ import subprocess
 import sys
 import traceback
 import warnings
+from collections.abc import Collection
 from typing import Any
 
 from IPython.core.displayhook import DisplayHook
@@ -101,6 +102,7 @@ class _ResultHook(DisplayHook):
 
 class Shell(InteractiveShell):
     outputs = Outputs()
+    instructors_code: set[str]  # its files, and the start of its cells' file names
 
     def enable_gui(self, gui: Any = None) -> None:
         """There is no screen, but `%matplotlib` asks for this."""
@@ -137,16 +139,21 @@ class Shell(InteractiveShell):
     def test_itself_is_writing(self) -> bool:
         """nbgrader fails a test that writes to stderr. A warning, or the student's code, should not count."""
         frames = [frame for frame, _ in traceback.walk_stack(None)]
-        cells = {frame.f_code.co_filename for frame in frames if frame.f_globals is self.user_ns}
-        return len(cells) == 1 and not any(
-            frame.f_globals.get("__name__") in ("warnings", "_py_warnings")
-            or frame.f_code.co_filename.startswith(self.starting_dir)
+        authors = {
+            frame.f_code.co_filename.rpartition("-")[0]
+            if frame.f_globals is self.user_ns
+            else frame.f_code.co_filename
             for frame in frames
-        )
+            if frame.f_globals is self.user_ns or frame.f_code.co_filename.startswith(self.starting_dir)
+        }
+        warns = any(frame.f_globals.get("__name__") in ("warnings", "_py_warnings") for frame in frames)
+        return bool(authors) and authors <= self.instructors_code and not warns
 
-    def run_captured(self, source: str, outputs: Outputs) -> int | None:
+    def run_captured(self, source: str, outputs: Outputs, by_student: bool = True) -> int | None:
         """Runs a cell. Returns the line at which it failed, if it did."""
         self.outputs = outputs
+        if not by_student:
+            self.instructors_code.add(f"<ipython-input-{self.execution_count}")
         result = self.run_cell(source, store_history=True)
         error = result.error_before_exec or result.error_in_exec
         if error is None:
@@ -158,14 +165,19 @@ class Shell(InteractiveShell):
         )
         return next(lines, 0)
 
-    def run_definitions(self, source: str, after_line: int = 0) -> None:
-        """Runs only a cell's imports, functions and constants, each whether or not the others work."""
+    def run_definitions(self, source: str, after_line: int = 0, questions: Collection[str] = ()) -> None:
+        """Runs only a cell's imports, functions and constants, each whether or not the others work.
+
+        In a cell that answers one of the questions, the working is run too.
+        """
         self.outputs = Outputs()
         with contextlib.suppress(Exception):
-            for statement in ast.parse(self.transform_cell(source)).body:
-                if statement.lineno > after_line and _is_definition(statement):
-                    with contextlib.suppress(Exception):
-                        exec(compile(ast.Module([statement], []), "<definitions>", "exec"), self.user_ns)
+            tree = ast.parse(self.transform_cell(source))
+            stored = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
+            is_working = any(node.id in questions and isinstance(node.ctx, ast.Store) for node in stored)
+            for statement in _definitions(tree.body, after_line, is_working):
+                with contextlib.suppress(Exception):
+                    exec(compile(ast.Module([statement], []), "<definitions>", "exec"), self.user_ns)
 
     def load_inner_imports(self, source: str) -> None:
         """A library that a function imports is loaded now, so that no hidden call is charged for it."""
@@ -175,10 +187,25 @@ class Shell(InteractiveShell):
                 exec(line, {})
 
 
-def _is_definition(statement: ast.stmt) -> bool:
-    if isinstance(statement, ast.Assign):
-        calls = any(isinstance(node, ast.Call | ast.comprehension) for node in ast.walk(statement.value))
-        return isinstance(statement.value, ast.Lambda) or not calls
+def _definitions(statements: list[ast.stmt], after_line: int, is_working: bool) -> list[ast.stmt]:
+    kept: list[ast.stmt] = []
+    for statement in statements:
+        if isinstance(statement, ast.If):
+            body, orelse = (
+                _definitions(part, after_line, is_working) for part in (statement.body, statement.orelse)
+            )
+            if body or orelse:
+                statement.body, statement.orelse = body or [ast.copy_location(ast.Pass(), statement)], orelse
+                kept.append(statement)
+        elif statement.lineno > after_line and _is_definition(statement, is_working):
+            kept.append(statement)
+    return kept
+
+
+def _is_definition(statement: ast.stmt, is_working: bool) -> bool:
+    if isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign):
+        calls = any(isinstance(node, ast.Call | ast.comprehension) for node in ast.walk(statement))
+        return is_working or isinstance(statement.value, ast.Lambda) or not calls
     return isinstance(statement, ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom)
 
 
