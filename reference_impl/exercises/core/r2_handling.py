@@ -69,7 +69,7 @@ CONSTANT_TARGET = Behaviour(
                     _COMPARE_VALUES,
                 )
             ),
-            lambda rng: [_constant(rng.integers(5, 90), 4)],
+            lambda rng: [_constant(rng.integers(5, 10**9), 4)],
         ),
         # However floats are added up, the mean of at least one of these misses the value itself.
         Trap(
