@@ -98,6 +98,8 @@ LESSON_CASES = {
         both(before(RIGHT), lambda nb: cell_of(nb, "mae").update(cell_type="raw", source=NO_ABS)),
     ),
     "compared-with-a-library": (MAE, at_end(f"{LIBRARY}\nmae = metric")),
+    "name-reused-in-its-own-cell": (MAE, answer(f"{RIGHT}\ncheck(mae)\nmae = mae([1], [2])")),
+    "built-in-redefined-later": (MAE, both(answer(RIGHT), at_end("def len(rows): return 0"))),
     "under-if-after-an-error": (MAE, answer(f"import not_installed\nif True:\n{indented(RIGHT)}")),
     "timed-after-an-error": (MAE, answer(f"%%time\nimport not_installed\n{RIGHT}")),
     "captured-after-an-error": (MAE, answer(f"%%capture\nimport not_installed\n{RIGHT}")),
@@ -228,6 +230,12 @@ ORDINARY_CASES = {
     ),
     "merged-into-the-test": (STEPS, [merge("test-b", "b", "test-b")], DONE, 2),
     "stripped": (STEPS, [insert("b", code("len(more)")), strip], DONE, 2),
+    "early-draft-stripped": (
+        [*STEPS[:5], stub("b", f"size = None\n{STUB}"), STEPS[6]],
+        [insert("a", code("size = 0")), strip],
+        DONE,
+        2,
+    ),
     "one-name-stripped": (
         SAME_NAME,
         [insert("test-a", code("result = result + 1")), strip],
@@ -297,3 +305,16 @@ def test_notebooks_that_share_their_cell_names_are_told_apart(plans):
         "two.ipynb": filled_in(STEPS, delete(lambda cell: cell["source"] == "print(rows)"), **DONE),
     }
     assert total(graded(ordinary(plans, one=short, two=STEPS), files)) == 3
+
+
+def test_a_blank_stray_notebook_does_not_hold_up_the_others(plans):
+    files = {"two.ipynb": filled_in(STEPS, **DONE), "Untitled.ipynb": new_notebook([code("")])}
+    assert total(graded(ordinary(plans, one=SAME_NAME, two=STEPS), files)) == 2
+
+
+def test_a_question_is_worked_out_after_many_crashes(plans, built_course, monkeypatch):
+    monkeypatch.setattr("offby_grader.sandbox.session.MOST_RESTARTS", 1)
+    nb = solved(built_course, R2)
+    edit("r2_by_hand", lambda old: f"{old}\nr2_by_hand -= 1\nr2_by_hand += abs(1)")(nb)
+    insert("r2_by_hand", code("import os; os._exit(1)"))(nb)
+    assert total(graded(plans[R2], {"work.ipynb": nb})) == 10

@@ -33,7 +33,10 @@ def without_magics(source: str) -> str:
 
 @functools.lru_cache(maxsize=2048)  # more than a notebook's cells, each of which is asked about many times
 def names_in(source: str) -> Names:
-    table = _symbols(source) or _symbols(without_magics(textwrap.dedent(source)))
+    table = _symbols(source)
+    if table is None and len(source) <= LONGEST_ANALYSED:
+        plain = without_magics(textwrap.dedent(source))
+        table = _symbols(plain) if plain != source else None
     if table is None:
         found = _BINDING.findall(source)
         binds = frozenset(function or variable for function, variable in found)

@@ -12,6 +12,7 @@ from offby_grader.grading.template import WRITTEN_BY_STUDENT, Template
 from offby_grader.result import RECEIPT_FILES
 
 _ENOUGH_IN_COMMON = 0.3
+_BLANK = "it has nothing in it"
 
 
 @dataclass
@@ -52,7 +53,7 @@ class Candidate:
             slot
             for slot, names in self.template.own_names.items()
             if any(match is slot and not slot.is_unanswered(cell.source) for match, cell in pairs)
-            or any(slot.is_redefined_by(one, names) and not slot.is_unanswered(one) for one in code)
+            or any(slot.is_answered_by(source, names) for source in code)
         }
         # Added cells may be scratch or an answer with no name, so together they count for less than one.
         could_be_more = len(answers) < len(self.template.own_names) or not answers
@@ -90,13 +91,14 @@ def choose_notebooks(
     for template in templates:
         rivals = [candidate for candidate in candidates if candidate.template is template]
         if not rivals:
-            if problems or not candidates:
+            expected = f"{template.name}.ipynb"
+            if not candidates or any(cause != _BLANK or file == expected for file, cause in problems.items()):
                 causes = [f"{file}: {cause}" for file, cause in problems.items()]
                 handed_in = ", ".join(file for file in submission.files if file not in RECEIPT_FILES)
                 raise Unreadable(
                     "; ".join(causes[:5]) or f"there is no notebook among its files: {handed_in:.200}"
                 )
-            notes.append(f"{template.name}.ipynb was not handed in, so it scores 0.")
+            notes.append(f"{expected} was not handed in, so it scores 0.")
             continue
         best = chosen[template.name] = max(rivals, key=_precedence) if rivals[1:] else rivals[0]
         if len(rivals) > 1:
@@ -114,7 +116,7 @@ def _precedence(candidate: Candidate) -> tuple[float, bool, int, str]:
 
 def _best_fit(file: str, notebook: GivenNotebook, templates: list[Template]) -> Candidate:
     if not any(cell.source.strip() for cell in notebook.cells):
-        raise Unreadable("it has nothing in it")
+        raise Unreadable(_BLANK)
     fits = [
         Candidate(file, notebook, template, match_by_identity(template, notebook.cells))
         for template in templates

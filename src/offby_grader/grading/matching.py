@@ -34,13 +34,16 @@ def match_by_identity(template: Template, cells: list[GivenCell]) -> Matches:
         if names and slot not in matches:
             free = [i for i, match in enumerate(matches) if not match and _defines(cells[i], slot, names)]
             if free:
-                matches[min(free, key=lambda i: cells[i].cell_type != "code")] = slot
+                places = _places(matches)
+                above = [places[other] for other in template.slots[: slot.index] if other in places]
+                home = set(_gap(matches, places, above[-1] if above else -1, slot))
+                matches[min(free, key=lambda i: (cells[i].cell_type != "code", i not in home))] = slot
     return matches
 
 
 def _defines(cell: GivenCell, slot: Slot, names: frozenset[str]) -> bool:
     source = as_code(cell)
-    return slot.is_redefined_by(source, names) and (cell.cell_type == "code" or names_in(source).parses)
+    return slot.is_answered_by(source, names) and (cell.cell_type == "code" or names_in(source).parses)
 
 
 def in_place(matches: Matches) -> set[int]:
@@ -63,13 +66,13 @@ def in_place(matches: Matches) -> set[int]:
 def match_by_place(template: Template, cells: list[GivenCell], matches: Matches) -> None:
     """Fills the gaps: an edited cell stands between the same neighbours as the cell that it was."""
     for by_likeness in (True, False):
-        places = {slot: i for i, slot in reversed(list(enumerate(matches))) if slot}
+        places = _places(matches)
         place = -1
         for slot in template.slots:
             if slot in places:
                 place = places[slot]
             elif by_likeness != (slot.role in WRITTEN_BY_STUDENT):
-                gap = _gap(matches, place, slot)
+                gap = _gap(matches, places, place, slot)
                 same_type = [
                     i for i in gap if cells[i].cell_type == slot.cell["cell_type"] and cells[i].source
                 ]
@@ -81,12 +84,18 @@ def match_by_place(template: Template, cells: list[GivenCell], matches: Matches)
                     matches[found], place = slot, found
 
 
-def _gap(matches: Matches, after: int, slot: Slot) -> list[int]:
+def _places(matches: Matches) -> dict[Slot, int]:
+    """Where each slot's cell stands. Of several copies, that is the one in order, or else the first."""
+    positions = [*reversed(range(len(matches))), *in_place(matches)]
+    return {slot: position for position in positions if (slot := matches[position])}
+
+
+def _gap(matches: Matches, places: dict[Slot, int], after: int, slot: Slot) -> list[int]:
     gap = []
     for index in range(after + 1, len(matches)):
         if (match := matches[index]) is None:
             gap.append(index)
-        elif match.index > slot.index:
+        elif match.index > slot.index and places[match] == index:
             break
     return gap
 

@@ -5,12 +5,12 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from offby_grader.code_names import LONGEST_ANALYSED, names_in
+from offby_grader.code_names import names_in
 from offby_grader.grading.matching import Matches, as_code, in_place, match_by_place
 from offby_grader.grading.reading import GivenCell
 from offby_grader.grading.template import OVERWRITTEN, WRITTEN_BY_STUDENT, Slot, Template
 
-_MOST_PARTS = 12
+_MOST_PARTS, _LONGEST_JOINED = 12, 20_000
 _RUN_AGAIN = ("given", "illustration", "locked")  # a copy of one of these may be there to reset the data
 
 
@@ -121,12 +121,8 @@ def _place(template: Template, cells: list[GivenCell], matches: Matches, notes: 
 
 
 def _is_answered_elsewhere(template: Template, slot: Slot, cells: list[GivenCell]) -> bool:
-    names = template.own_names.get(slot)
-    return bool(names) and any(
-        slot.is_redefined_by(cell.source, template.own_names[slot]) and not slot.is_unanswered(cell.source)
-        for cell in cells
-        if cell.cell_type == "code"
-    )
+    names = template.own_names.get(slot, frozenset())
+    return any(slot.is_answered_by(cell.source, names) for cell in cells if cell.cell_type == "code")
 
 
 def _holds_an_answer(template: Template, locked: Slot, cell: GivenCell, placed: list[Placed]) -> bool:
@@ -172,7 +168,7 @@ def _parts(cells: list[Placed]) -> list[Placed]:
     if first.cell_type == "code" and (first.by_student or first.role in WRITTEN_BY_STUDENT):
         source = first.source
         for number, cell in enumerate(cells[1:], 2):
-            too_long = len(source) + len(cell.source) > LONGEST_ANALYSED
+            too_long = len(source) + len(cell.source) > _LONGEST_JOINED
             if cell.slot or not cell.is_own_code or too_long or _are_apart(source, cell.source):
                 break
             source += f"\n{cell.source}"

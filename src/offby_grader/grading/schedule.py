@@ -43,7 +43,7 @@ def _settle_answers(template: Template, code: list[Placed], notes: list[str]) ->
             settled.remove(cell)
             if slot.names.difference(*(names_in(other.source).binds for other in settled)):
                 settled.insert(first, cell)  # it alone defines something
-        rivals = [rival for rival in rivals if slot.is_redefined_by(rival.source, names)]
+        rivals = [rival for rival in rivals if slot.is_answered_by(rival.source, names)]
         if any(sum(name in names_in(rival.source).binds for rival in rivals) > 1 for name in names):
             notes.append(f"{slot.grade_id} is defined in {len(rivals)} cells. The last definition counts.")
             end = max(map(settled.index, rivals))

@@ -51,11 +51,12 @@ class Slot:
             return True
         return self.role == "answer" and self.is_code and is_same_code(source, self.cell["source"])
 
-    def is_redefined_by(self, source: str, names: frozenset[str]) -> bool:
-        """Whether the code gives any of these names anew. To reuse a function's name for a value does not."""
+    def is_answered_by(self, source: str, names: frozenset[str]) -> bool:
+        """Whether the code defines any of these names. A stub does not, nor does `mae = mae(y, p)`."""
         theirs = names_in(source)
         variables = names - names_in(self.cell["source"]).functions
-        return bool(variables & theirs.binds or names & (theirs.functions | theirs.imports))
+        defines = variables & theirs.binds or names & (theirs.functions | theirs.imports)
+        return bool(defines) and not self.is_unanswered(source)
 
 
 class Template:

@@ -26,6 +26,13 @@ class Answers:
         self.latest: Namespace = {}
         self.surroundings: dict[str, Namespace] = {}  # the namespace when each answer was given
 
+    def is_spoiled_by(self, source: str) -> bool:
+        """Whether the cell that has just run defined a function and then reused its name."""
+        return any(
+            f"def {name}(" in source and not callable(self.namespace.get(name, callable))
+            for name in self.signatures
+        )
+
     def after_cell(self) -> None:
         for name in self.signatures:
             value, earlier = self.namespace.get(name, ...), self.latest.get(name, ...)
@@ -40,12 +47,13 @@ class Answers:
             # A function whose cell failed becomes a stub, so that those that call it can still be marked.
             if parameters is not None and name not in self.namespace:
                 exec(f"def {name}({', '.join(parameters)}): raise NotImplementedError", self.namespace)
+        later = {name: value for name, value in self.namespace.items() if name not in _BUILT_IN}
         functions = {
             name: value
-            for name, value in self.namespace.items()
+            for name, value in later.items()
             if isinstance(value, types.FunctionType) and value.__globals__ is self.namespace
         }
-        return {name: value for name, value in self.namespace.items() if name not in _BUILT_IN}, functions
+        return later, functions
 
     def _serves_an_answer(self, helper: str, function: Any) -> bool:
         return any(

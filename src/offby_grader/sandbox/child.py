@@ -57,11 +57,13 @@ def _replies(request: dict[str, Any], shell: Shell, answers: Answers) -> Iterato
             if answers.signatures:
                 if failed_at is not None:
                     shell.run_definitions(source, failed_at, answers.questions)
+                if answers.is_spoiled_by(source):
+                    shell.run_definitions(source)
                 shell.load_inner_imports(source)
             answers.after_cell()
             yield {"outputs": outputs.items, "truncated": outputs.truncated, "complained": outputs.complained}
         case "define":
-            shell.run_definitions(source)
+            shell.run_definitions(source, questions=answers.questions if request.get("working") else ())
             answers.after_cell()
             yield {}
         case "look_up":

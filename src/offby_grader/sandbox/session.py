@@ -85,7 +85,7 @@ class Session:
 
     def _define(self, source: str) -> None:
         self._catch_up()
-        request = {"do": "define", "source": source}
+        request = {"do": "define", "source": source, "working": True}
         if next(self._ask(request, self.cell_seconds))[1]:
             self._restarts += 1
         else:

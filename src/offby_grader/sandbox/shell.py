@@ -113,6 +113,9 @@ class Shell(InteractiveShell):
     def _tee(self, channel: Any) -> Any:
         return contextlib.nullcontext()  # IPython would keep a copy of all output, without limit
 
+    def _format_exception_for_storage(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        return {}  # IPython would draw a slow traceback for a history that nobody reads
+
     def transform_cell(self, raw_cell: str) -> str:
         """Plain Python has no magics, and parsing it is far quicker than IPython's search for them."""
         if "=" in raw_cell or "(" in raw_cell:  # a bare `ls` parses, but may be a magic
