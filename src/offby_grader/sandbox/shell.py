@@ -141,7 +141,7 @@ class Shell(InteractiveShell):
 
     def test_itself_is_writing(self) -> bool:
         """nbgrader fails a test that writes to stderr. A warning, or the student's code, should not count."""
-        frames = [frame for frame, _ in traceback.walk_stack(None)]
+        frames = [frame for frame, _ in traceback.walk_stack(sys._getframe())]
         authors = {
             frame.f_code.co_filename.rpartition("-")[0]
             if frame.f_globals is self.user_ns
