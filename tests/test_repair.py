@@ -318,3 +318,18 @@ def test_a_question_is_worked_out_after_many_crashes(plans, built_course, monkey
     edit("r2_by_hand", lambda old: f"{old}\nr2_by_hand -= 1\nr2_by_hand += abs(1)")(nb)
     insert("r2_by_hand", code("import os; os._exit(1)"))(nb)
     assert total(graded(plans[R2], {"work.ipynb": nb})) == 10
+
+
+@pytest.mark.parametrize(
+    ("source", "score"),
+    [
+        (GUARDS + "    from absent import size\n    return size(y - p)", None),
+        ("from absent import size\n" + GUARDS + "    return size(y - p)", None),
+        ("import absent\n" + GUARDS + "    return size(y - p)", 0),
+    ],
+)
+def test_an_answer_that_needs_a_missing_library_awaits_a_person(plans, built_course, source, score):
+    result = graded(plans[MAE], {"a.ipynb": solved(built_course, MAE, mae=source)})
+    (mark,) = (mark for mark in result.marks if mark["name"] == "mae")
+    assert mark["score"] == score
+    assert any("lacks" in note for note in result.notes) == (score is None)

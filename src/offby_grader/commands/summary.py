@@ -69,7 +69,7 @@ class Summary:
         if common := [f"{mistake} ({count})" for mistake, count in self.mistakes.most_common(3)]:
             say(f"Most common mistakes: {', '.join(common)}.")
         if statuses["needs_review"]:
-            say("Mark the written answers in Formgrader: run `jupyter lab` here, then Nbgrader → Formgrader.")
+            say("Mark what needs review in Formgrader: run `jupyter lab` here, then Nbgrader → Formgrader.")
         if not whole_class:
             say("For every student's result, use `offby report` or --json.")
         self.print_moves(out)

@@ -122,7 +122,10 @@ def _grade_notebook(
         verdicts = examine(exercises, session)
 
     marks = mark_cells(template.name, cells, runs, verdicts)
-    for mark in marks if candidate is None else ():
-        mark["score"] = 0.0
+    for mark in marks:
+        if candidate is None:
+            mark["score"] = 0.0
+        elif mark["verdict"] and mark["score"] is None:
+            notes.insert(0, f"{mark['name']} uses a library that the grader lacks, so it awaits a person.")
     result.files[f"{template.name}.ipynb"] = graded_notebook(template, cells, runs, marks)
     result.marks += marks

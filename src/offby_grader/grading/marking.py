@@ -4,6 +4,7 @@ import math
 import re
 
 from offby.verdict import Verdict
+from offby_grader.code_names import names_in
 from offby_grader.grading.repair import Placed, added_around
 from offby_grader.grading.schedule import definers
 from offby_grader.grading.template import SCORED, Slot, squeezed
@@ -45,7 +46,8 @@ def mark_cells(
             answer = definers(cells, frozenset([name])) or [slots[name]]
             _explain_failed_cell(verdict, runs.get(answer[-1]))
             mark["kind"] = "function" if verdict["kind"] == "function" else "question"
-            mark["score"], mark["answer_ids"] = verdict["score"], [name]
+            mark["score"] = None if _lacks_a_library(verdict, answer[-1], runs) else verdict["score"]
+            mark["answer_ids"] = [name]
         elif cell.role == "test":
             answer = recent
             secrets_out = secrets_out or HIDDEN_MARK in cell.source or squeezed(cell.source) != slot.released
@@ -79,6 +81,15 @@ def _explain_failed_cell(verdict: Verdict, run: CellRun | None) -> None:
         verdict["notes"] = [
             f"Its cell did not run to the end. {run.error['ename']}: {run.error['evalue']:.300}"
         ]
+
+
+def _lacks_a_library(verdict: Verdict, answer: Placed, runs: dict[Placed, CellRun]) -> bool:
+    """Such an answer may be right where the student ran it, so it waits for a person."""
+    mistake = verdict["mistake"] and verdict["mistake"]["id"]
+    if mistake != "unknown-name":
+        return mistake == "missing-library"
+    failed = (cell for cell, run in runs.items() if run.error and run.error["ename"] == "ModuleNotFoundError")
+    return any(names_in(cell.source).binds & names_in(answer.source).reads_later for cell in failed)
 
 
 def _written_answer(cells: list[Placed], index: int, slot: Slot) -> list[Placed]:

@@ -56,7 +56,7 @@ class Inspector:
 
 
 def _cells_in_common(fit: Candidate | None) -> int:
-    return len(set(filter(None, fit.matches))) if fit else 0
+    return fit.cells_in_common if fit else 0
 
 
 def _templates(course: Course, assignment: str) -> list[Template]:

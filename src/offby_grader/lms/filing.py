@@ -28,6 +28,7 @@ class Record:
     source: str = ""
     sequence: int = 0
     file_date: float = 0  # in an LMS's zip, when the download was made
+    format: int = 1
 
     @property
     def mark(self) -> tuple[str, str, int]:
