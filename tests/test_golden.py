@@ -1,5 +1,6 @@
 import json
 import random
+import re
 
 import golden
 from golden import LESSON
@@ -49,8 +50,9 @@ def test_every_golden_submission_gets_its_result(course):
 def test_nbgrader_autograde_gives_the_same_results(course):
     # nbgrader only looks into folders with an .ipynb file at the top, and refuses a bad timestamp itself.
     unseen = ("in-a-subfolder-as-json", "pdf-only", "empty-folder", "bad-timestamp")
-    slow = ("loop-elsewhere", "sleep-elsewhere", "endless-flood-elsewhere", "stubborn-loop-below-the-answer")
-    cases = [case for case in golden.cases(course) if case.name not in unseen + slow]
+    # Of the runaways, which take seconds each, it gets a sample.
+    slow = [case.name for case in golden.cases(course) if re.search("loop|sleep|hog|flood", case.name)][2:]
+    cases = [case for case in golden.cases(course) if case.name not in (*unseen, *slow)]
     golden.tighten_limits(course)
     golden.hand_in(course, cases)
 
