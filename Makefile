@@ -1,6 +1,4 @@
 PYTHON ?= python3
-# More than two cores' worth, since many tests wait on a timeout or a server.
-WORKERS ?= 3
 BIN := .venv/bin
 
 .PHONY: demo learn test lint bench constraints
@@ -12,7 +10,7 @@ learn: .venv/installed
 	$(BIN)/offby learn
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n $(WORKERS) --dist worksteal
+	$(BIN)/pytest -n auto --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

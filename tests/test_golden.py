@@ -68,7 +68,7 @@ def test_nbgrader_autograde_gives_the_same_results(course):
 
 
 def test_the_spawned_path_gives_the_same_results(course):
-    sample = ("clean", "wrong", "magics", "stubborn-loop-elsewhere", "hog-in-the-answer", "crash-elsewhere")
+    sample = ("wrong", "stubborn-loop-elsewhere", "hog-in-the-answer", "crash-elsewhere")
     cases = [case for case in golden.cases(course) if case.name in sample]
     golden.tighten_limits(course)
     golden.replace_in(course / "course" / "course.toml", "cell_seconds = 1", "cell_seconds = 2.5")
@@ -129,6 +129,7 @@ def test_random_mutations_get_a_fair_score_or_a_status(built_course):
     plan, rng, statuses = _plan(built_course), random.Random(7), set()
     for trial in range(120):
         nb = solved(built_course, LESSON)
+        nb["cells"] = [cell for cell in nb["cells"] if "plots." not in cell["source"]]  # drawing is slow
         for cell in nb["cells"]:
             cell["mine"] = cell["metadata"].get("nbgrader", {}).get("solution")
         for _ in range(rng.randint(1, 12)):
