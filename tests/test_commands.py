@@ -62,6 +62,12 @@ def test_bad_input_gets_one_line_and_changes_nothing(course, args, message):
     assert snapshot(course) == before
 
 
+def test_a_lesson_missing_from_the_settings_is_not_graded_as_plain_asserts(course):
+    submit(course, "s", LESSON, solved(course, LESSON))
+    (course / "course" / "course.toml").write_text("")
+    assert "add it to `lessons`" in refusal("grade", cwd=course)
+
+
 def test_outside_a_course(tmp_path):
     assert "not in a course folder" in refusal("grade", cwd=tmp_path)
     assert not list(tmp_path.iterdir())

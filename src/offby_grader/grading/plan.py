@@ -10,7 +10,7 @@ from pathlib import Path
 import offby
 import offby_grader
 from offby.key import KEY_FILE, Key
-from offby_grader.course import BUNDLE_FILE, Course, secret_seed
+from offby_grader.course import BUNDLE_FILE, SETTINGS_FILE, Course, secret_seed
 from offby_grader.errors import UserError
 from offby_grader.files import digest, digest_of_folders, files_under
 from offby_grader.gradebook.assignments import cell_rows, recorded_notebooks
@@ -124,6 +124,9 @@ def gather(course: Course, db: Db, assignment: str) -> Materials:
             raise UserError(
                 f"{path} is written in {language}. offby grades Python only; use stock nbgrader for it."
             )
+        was_built_as_a_lesson = any("offby" in cell["metadata"] for cell in released[name]["cells"])
+        if was_built_as_a_lesson and assignment not in course.settings.lessons:
+            raise UserError(f"{assignment} is a lesson. To grade it, add it to `lessons` in {SETTINGS_FILE}.")
         recorded[name] = {
             grade_id: {"source": cell.source, "marks": {"checksum": cell.checksum}}
             for grade_id, cell in cells.items()
