@@ -1,6 +1,7 @@
 """Notebooks as plain JSON. nbformat takes seconds to import, so grading does without it."""
 
 import json
+import re
 from typing import Any
 
 Cell = dict[str, Any]
@@ -43,6 +44,10 @@ def new_notebook(cells: list[Cell], metadata: dict[str, Any] | None = None) -> N
         "language_info": {"name": "python", "pygments_lexer": "ipython3"},
     }
     return {"cells": cells, "metadata": {**python, **(metadata or {})}, "nbformat": 4, "nbformat_minor": 5}
+
+
+def without_solution_markers(source: str) -> str:
+    return re.sub(r"(?m)^ *#+ *(BEGIN|END) SOLUTION\n?", "", source)
 
 
 def grading_marks(cell: Cell) -> dict[str, Any]:

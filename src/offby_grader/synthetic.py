@@ -5,7 +5,7 @@ import random
 import re
 
 from offby.key import Key
-from offby_grader.notebooks import Notebook, grading_marks, new_cell
+from offby_grader.notebooks import Notebook, grading_marks, new_cell, without_solution_markers
 
 _ID_PREFIX = "synthetic-"
 # What goes wrong, as (pattern, replacement, how common it is).
@@ -69,7 +69,7 @@ def synthetic_notebook(
         elif slipped and exercise["kind"] == "question":
             wrong = [answer for answer, _ in exercise["marking"]["wrong"]] or [round(rng.uniform(0, 9), 1)]
             source = f"{name} = {rng.choice(wrong)!r}"
-        cell["source"] = re.sub(r"(?m)^ *### (BEGIN|END) SOLUTION\n?", "", source).rstrip()
+        cell["source"] = without_solution_markers(source).rstrip()
     numbers = [round(rng.uniform(2, 20), 1) for _ in range(5)]
     scratch = (
         f"# a synthetic student's scratch work\ntrial = np.array({numbers})\nprint(trial - trial.mean())"

@@ -14,7 +14,7 @@ from offby_grader.course import BUNDLE_FILE, STATE_FOLDER, Course
 from offby_grader.errors import UserError
 from offby_grader.files import write_files
 from offby_grader.grading.plan import data_files
-from offby_grader.notebooks import grading_marks, load_notebook
+from offby_grader.notebooks import grading_marks, load_notebook, without_solution_markers
 
 WORKSPACE_FORMAT = 1
 DEFAULT_FOLDER = "offby-workspace"
@@ -60,7 +60,7 @@ def self_paced_key(course: Course, lesson: str) -> Key:
     solved = load_notebook((course.folder("source") / lesson / f"{lesson}.ipynb").read_bytes())
     sources = {grading_marks(cell).get("grade_id"): cell["source"] for cell in solved["cells"]}
     for declared in declarations:
-        answer = re.sub(r"(?m)^ *#+ *(BEGIN|END) SOLUTION\n?", "", sources[declared.name]).strip()
+        answer = without_solution_markers(sources[declared.name]).strip()
         if isinstance(declared, Exercise):
             without_docstring = re.sub(r'(?s) +""".*?"""\n', "", answer, count=1)
             answer = f"```python\n{without_docstring}\n```\n\n{_as_markdown(declared.explanation)}"
